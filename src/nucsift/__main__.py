@@ -1,0 +1,3 @@
+from nucsift.cli.main import run_program
+
+run_program()

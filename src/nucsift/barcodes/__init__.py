@@ -1,0 +1,1 @@
+"""DNA barcodes: alignment, neighbours, outgroups, audits and identification."""

@@ -1,0 +1,1 @@
+"""Coding or non-coding: ORFs, features, networks and prediction."""

@@ -1,0 +1,1 @@
+"""What every analysis shares: sequence batches, result tables, kernels, threads and errors."""

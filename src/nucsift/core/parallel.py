@@ -1,0 +1,67 @@
+"""The thread pool. Results never depend on the number of threads."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+from nucsift.core.errors import UsageError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_count(threads: int | None) -> int:
+    """`threads`, or for None the CPUs that this process may use."""
+    if threads is None:
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if threads < 1:
+        raise UsageError(f"threads must be at least 1, not {threads}")
+    return threads
+
+
+def ordered_map(
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int | None
+) -> Iterator[Result]:
+    """Like `map`, on threads. It reads only a few items ahead, so memory does not grow with the input."""
+    threads = thread_count(threads)
+    items = iter(items)
+    first_two = list(islice(items, 2))
+    if threads == 1 or len(first_two) < 2:
+        yield from map(function, chain(first_two, items))
+        return
+    pool = ThreadPoolExecutor(threads)
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in chain(first_two, items):
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def for_blocks(function: Callable[[int, int], object], count: int, size: int, threads: int | None) -> None:
+    """Call `function(start, stop)` on threads, for consecutive blocks that cover `range(count)`."""
+    starts = range(0, count, size)
+    deque(ordered_map(lambda start: function(start, min(start + size, count)), starts, threads), maxlen=0)
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """BLAS rounds differently on different numbers of threads, and would oversubscribe our pool."""
+    limit: AbstractContextManager[object] = _thread_pools().limit(limits=1, user_api="blas")
+    return limit
+
+
+@cache
+def _thread_pools() -> Any:
+    import numpy  # noqa: F401  (its BLAS must be loaded before it can be found)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

@@ -1,0 +1,178 @@
+"""Reading and writing FASTA and FASTQ, a batch at a time."""
+
+import logging
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
+from typing import Any, BinaryIO, NoReturn
+
+import numpy as np
+
+from nucsift.core.arrays import Ints
+from nucsift.core.errors import NucsiftError, UsageError
+from nucsift.core.sequences import IGNORED_BYTES, SequenceBatch
+from nucsift.io.fastx import BAD_QUALITY, FULL, NEEDS_MORE, NO_HEADER, TRUNCATED, count_lines, scan_records
+from nucsift.io.files import TEXT_ERRORS, PathLike, display_name, open_input
+
+Sequences = PathLike | Iterable[PathLike] | Mapping[str, str] | Iterable[tuple[str, str]] | SequenceBatch
+"""A path, several paths, a mapping from id to sequence, or (id, sequence) pairs."""
+
+MAX_RECORD_LENGTH = 999_999
+CHUNK_BYTES = 1 << 21
+BATCH_RECORDS = 8192
+
+_MAX_HEADER_BYTES = 1 << 20
+_FIRST_HEADER = re.compile(rb"(?:\A|[\r\n])(?:\xef\xbb\xbf)?[ \t]*([>@])")
+_BARE_SEQUENCE = re.compile(rb"[ACGTUN]{20}|^[ACGTUN]+\s*$", re.IGNORECASE | re.MULTILINE)
+_MAX_TITLE_BYTES = 1 << 16
+_FASTQ_PROBLEMS = {
+    NO_HEADER: "expected a FASTQ header, which starts with '@'; check this record and the one before",
+    BAD_QUALITY: "this FASTQ record's qualities and bases differ in number; repair or remove it",
+    TRUNCATED: "the file ends inside this FASTQ record; copy or download it again",
+}
+log = logging.getLogger(__name__)
+
+
+def read_batches(sequences: Sequences, max_length: int = MAX_RECORD_LENGTH) -> Iterator[SequenceBatch]:
+    """Stream records from files or memory, in order. Gaps stay in; repeated ids get one warning.
+
+    Raises:
+        NucsiftError: An input is empty, damaged, not nucleotides, or has a record over `max_length`.
+    """
+    repeats = RepeatedIds()
+    for batch in _batches_of(sequences, max_length):
+        repeats.add(batch.ids)
+        yield batch
+    repeats.warn()
+
+
+def read_all(sequences: Sequences, max_length: int = MAX_RECORD_LENGTH) -> SequenceBatch:
+    """All records as one batch, for analyses that compare them with each other."""
+    return SequenceBatch.concatenate(read_batches(sequences, max_length))
+
+
+def write_fasta(stream: BinaryIO, batch: SequenceBatch) -> None:
+    """Write each record with its whole header and its own letters, unwrapped."""
+    letters, offsets = batch.letters.tobytes(), batch.offsets.tolist()
+    for header, start, stop in zip(batch.headers, offsets, offsets[1:], strict=False):
+        stream.write(b">%b\n%b\n" % (header.encode(errors=TEXT_ERRORS), letters[start:stop]))
+
+
+class RepeatedIds:
+    """Counts repeated ids in a stream, at eight bytes a record."""
+
+    def __init__(self) -> None:
+        self._hashes: list[Ints] = []
+
+    def add(self, ids: list[str]) -> None:
+        self._hashes.append(np.fromiter(map(hash, ids), np.int64, len(ids)))
+
+    def warn(self) -> None:
+        hashes = np.concatenate(self._hashes or [np.empty(0, np.int64)])
+        hashes.sort()
+        if count := np.count_nonzero(hashes[1:] == hashes[:-1]):
+            log.warning("%d of %d records repeat an earlier id; each keeps its own row", count, len(hashes))
+
+
+def _batches_of(sequences: Sequences, max_length: int) -> Iterator[SequenceBatch]:
+    if isinstance(sequences, SequenceBatch):
+        yield sequences
+        return
+    if isinstance(sequences, str | os.PathLike):
+        sequences = [sequences]
+    items: Iterator[Any] = iter(sequences.items() if isinstance(sequences, Mapping) else sequences)
+    first = next(items, None)
+    if first is None:
+        raise NucsiftError("no sequences were given")
+    if not isinstance(first, str | os.PathLike):
+        yield from _checked(_from_memory(chain([first], items)), "the input", max_length)
+        return
+    for path in chain([first], items):
+        if isinstance(path, str) and re.fullmatch("[ACGTUNacgtun]{20,}", path):
+            raise UsageError("a string is taken as a path; give sequences as {id: sequence}")
+        with open_input(path) as stream:
+            yield from read_stream(stream, display_name(path), max_length)
+
+
+def _from_memory(pairs: Iterator[tuple[str, str]]) -> Iterator[SequenceBatch]:
+    while chunk := list(islice(pairs, 1024)):
+        texts = ("" if text is None else str(text) for _, text in chunk)
+        yield SequenceBatch.from_strings((str(name) for name, _ in chunk), texts, whole_ids=True)
+
+
+def read_stream(
+    stream: BinaryIO, name: str, max_length: int = MAX_RECORD_LENGTH, head: bytes = b""
+) -> Iterator[SequenceBatch]:
+    """Stream the records of an open file. `head` is what the caller has already read of it."""
+    return _checked(_scan(stream, name, max_length, head), name, max_length)
+
+
+def _scan(stream: BinaryIO, name: str, max_length: int, head: bytes) -> Iterator[SequenceBatch]:
+    data = head + stream.read(max(CHUNK_BYTES, _MAX_TITLE_BYTES))
+    start = _find_first_header(data, name)
+    is_fastq, is_last = data.startswith(b"@", start), False
+    line = 1 + count_lines(np.frombuffer(data, np.uint8)[:start])
+    while True:
+        text = np.frombuffer(data, np.uint8)[start:]
+        letters, headers = np.empty(len(text), np.uint8), np.empty(len(text), np.uint8)
+        offsets = np.empty(BATCH_RECORDS + 1, np.int64)
+        ending, count, used, header_bytes = scan_records(text, is_fastq, is_last, letters, offsets, headers)
+        if b"\0" in data:
+            _refuse_binary(name)
+        line += count_lines(text[:used])
+        start += used
+        if ending not in (FULL, NEEDS_MORE):
+            raise NucsiftError(f"{name}, line {line}: {_FASTQ_PROBLEMS[ending]}")
+        if count:
+            lines = str(headers[: header_bytes - 1].data, "utf-8", TEXT_ERRORS).split("\n")
+            yield SequenceBatch(lines, letters[: offsets[count]], offsets[: count + 1])
+        if ending == FULL:
+            continue
+        if is_last:
+            return
+        unfinished = data[start:]
+        if len(unfinished) > 3 * max_length + _MAX_HEADER_BYTES:
+            _refuse_length(f"{name}, line {line}: this record", max_length)
+        # Doubling keeps the rescans of one long record linear in its length.
+        more = stream.read(max(CHUNK_BYTES, len(unfinished)))
+        data, start, is_last = unfinished + more, 0, not more
+
+
+def _find_first_header(data: bytes, name: str) -> int:
+    """Pass over a title or comments, but never over sequence: that would lose a record."""
+    top = data[:_MAX_TITLE_BYTES]
+    if b"\0" in top:
+        _refuse_binary(name)
+    if not data.strip(IGNORED_BYTES):
+        raise NucsiftError(f"{name}: the file is empty; check the step that made it")
+    header = _FIRST_HEADER.search(top)
+    if header is None or _BARE_SEQUENCE.search(top, 0, header.start()):
+        raise NucsiftError(
+            f"{name}: not FASTA or FASTQ; a line that starts with '>' or '@' must come before each sequence"
+        )
+    return header.start(1)
+
+
+def _checked(batches: Iterator[SequenceBatch], name: str, max_length: int) -> Iterator[SequenceBatch]:
+    for number, batch in enumerate(batches):
+        if batch.lengths.max() > max_length:
+            _refuse_length(f"{name}: record {batch.ids[batch.lengths.argmax()][:80]!r}", max_length)
+        # A third of a protein's letters are not nucleotide codes.
+        if number == 0 and batch.foreign_counts.sum() > 0.15 * len(batch.letters):
+            example = batch.ids[batch.foreign_counts.argmax()][:80]
+            raise NucsiftError(
+                f"{name}: records such as {example!r} look like protein or other text; give DNA or RNA"
+            )
+        yield batch
+
+
+def _refuse_binary(name: str) -> NoReturn:
+    raise NucsiftError(f"{name}: binary data, not FASTA or FASTQ; save or convert it to plain UTF-8 text")
+
+
+def _refuse_length(record: str, max_length: int) -> NoReturn:
+    raise NucsiftError(
+        f"{record} is over the limit of {max_length:,} nt and looks like part of a genome; "
+        "give transcripts or barcodes instead"
+    )
