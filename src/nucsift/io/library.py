@@ -134,6 +134,19 @@ def read_library(
     return Library(name, ids, batch, markers, *_resolve(entries, rank_names, taxdump, name))
 
 
+def read_records(source: LibrarySource) -> Iterator[SequenceBatch]:
+    """Stream the sequences of any layout, with the ids that `read_library` gives them as their headers."""
+    name, chunks = _open(source, None, None, guess=False)
+    repeats, is_empty = RepeatedIds(), True
+    for entries, batch in chunks:
+        ids, is_empty = [entry.id for entry in entries], False
+        repeats.add(ids)
+        yield SequenceBatch(ids, batch.letters, batch.offsets, headers_are_ids=True)
+    if is_empty:
+        raise NucsiftError(f"{name}: the file has no records; check the step that made it")
+    repeats.warn()
+
+
 def _rank_names(ranks: Sequence[str] | str | None) -> list[str] | None:
     if ranks is None:
         return None
@@ -150,6 +163,8 @@ def _rank_names(ranks: Sequence[str] | str | None) -> list[str] | None:
 def _open(
     source: Any, marker: str | None, ranks: list[str] | None, *, guess: bool
 ) -> tuple[str, Iterator[Chunk]]:
+    if isinstance(source, Library):
+        return source.name, iter([([Entry(name) for name in source.ids], source.batch)])
     is_columns = isinstance(source, Mapping) and isinstance(
         next(iter(source.values()), ""), list | tuple | np.ndarray
     )

@@ -1,0 +1,111 @@
+"""Telling wrong labels from the places where a marker or a classification disagrees with its taxa.
+
+Every library has such places: species that share haplotypes, genera that are not monophyletic. Each dispute
+gets a score from its evidence. What a wrong label scores in this library is learned from decoys, which are
+real haplotypes given another's label, and that sets the threshold at each rank.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nucsift.barcodes.disputes import Disputes, describe, find_disputes
+from nucsift.barcodes.survey import Survey, spread
+from nucsift.barcodes.taxonomy import UNKNOWN
+from nucsift.core.arrays import Bools, Doubles, Ints
+
+_DECOYS_PER_RANK = 600
+
+# The weight of each piece of evidence: above the lowest rank, and at it.
+_WEIGHTS = {
+    "odds": (1.0, 1.0),
+    "sureness": (0.4, 0.0),
+    "nearness": (0.3, 0.9),
+    "supporters": (0.5, 0.0),
+    "conspecifics that fit": (0.2, 1.0),
+    "distance from conspecifics": (0.6, 0.0),
+    "disorder of the genus": (-0.4, -0.3),
+    "repeats": (-0.5, -0.75),
+    "synonym": (-3.0, -3.0),
+    "specimens": (0.0, -2.0),
+}
+# A record is called mislabelled only with a suggestion of this probability.
+_SURE_SUGGESTION = (0.6, 0.7)
+# The share of wrong labels expected among the last disputes that are blamed.
+_MARGINAL_PRECISION = 0.6
+# However rare errors seem, a score is enough if it is overwhelming, or strong and usual for a decoy.
+_OVERWHELMING, _STRONG, _USUAL_QUANTILE = 5.0, 2.0, 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Blame:
+    """The judgement on a library's labels.
+
+    Attributes:
+        odds: For each haplotype, that its label is wrong at any rank.
+        margins: For each dispute, its score less the threshold.
+        is_wrong: For each dispute, whether the label is held to be wrong.
+    """
+
+    odds: Doubles
+    disputes: Disputes
+    margins: Doubles
+    is_wrong: Bools
+
+    @property
+    def wrong(self) -> Bools:
+        """For each haplotype."""
+        return np.isin(np.arange(len(self.odds)), self.disputes.haplotypes[self.is_wrong])
+
+
+def blame(survey: Survey, doubted: Ints) -> Blame:
+    """Judge the given haplotypes, in rising order; the others are taken to fit their labels."""
+    by_rank = survey.odds(doubted)
+    odds = np.zeros(len(survey.targets))
+    odds[doubted] = by_rank.sum(1)
+    real = find_disputes(survey, doubted, doubted, by_rank)
+    margins, is_sure = _score(survey, real, real)
+    fitting = np.setdiff1d(np.arange(len(odds)), real.haplotypes)
+    for rank in np.unique(real.ranks).tolist():
+        haplotypes, owners = _decoys(survey, fitting, rank)
+        decoys = find_disputes(survey, haplotypes, owners, survey.odds(haplotypes, owners))
+        scores, counts = _score(survey, decoys, real)
+        here = real.ranks == rank
+        margins[here] -= _threshold(
+            np.sort(margins[here & is_sure]), np.sort(scores[counts & (decoys.ranks == rank)])
+        )
+    return Blame(odds, real, margins, (margins >= 0) & is_sure & ~survey.contested[real.haplotypes])
+
+
+def _score(survey: Survey, cases: Disputes, real: Disputes) -> tuple[Doubles, Bools]:
+    """Each dispute's score, and whether its rival is sure enough to be suggested."""
+    is_lowest = (cases.ranks == len(survey.taxonomy.ranks) - 1).astype(np.int64)
+    scores = np.zeros(len(cases))
+    for name, values in describe(survey, cases, real).items():
+        scores += np.take(_WEIGHTS[name], is_lowest) * values
+    return scores, cases.sureness > np.take(_SURE_SUGGESTION, is_lowest)
+
+
+def _decoys(survey: Survey, fitting: Ints, rank: int) -> tuple[Ints, Ints]:
+    """Haplotypes that fit their labels, each with a random owner from a sister taxon at `rank`."""
+    taxonomy = survey.taxonomy
+    taxa = taxonomy.paths[fitting, rank]
+    own, whole = taxonomy.spans[taxa], taxonomy.spans[taxonomy.parents[taxa]]
+    sizes = own[:, 1] - own[:, 0]
+    others = whole[:, 1] - whole[:, 0] - sizes
+    rows = np.flatnonzero((taxa != UNKNOWN) & (others > 0))
+    rows = spread(np.tile(rows, 4) if len(rows) < _DECOYS_PER_RANK else rows, _DECOYS_PER_RANK)
+    owners = whole[rows, 0] + np.random.default_rng(rank).integers(others[rows])
+    return fitting[rows], np.where(owners < own[rows, 0], owners, owners + sizes[rows])
+
+
+def _threshold(real: Doubles, decoys: Doubles) -> float:
+    """From sorted scores. Few right labels outscore half of the decoys, which tells how many are wrong."""
+    if not len(decoys):
+        return _STRONG
+    wrong = 2 * np.count_nonzero(real >= np.median(decoys)) + 1
+    candidates = np.append(real, np.inf)
+    found = wrong * (1 - np.searchsorted(decoys, candidates) / len(decoys))
+    blamed = len(real) - np.searchsorted(real, candidates)
+    best = candidates[np.argmax(found - _MARGINAL_PRECISION * blamed)]
+    return float(min(best, _OVERWHELMING, max(np.quantile(decoys, _USUAL_QUANTILE), _STRONG)))

@@ -1,0 +1,162 @@
+"""Labels that their sequences' neighbours dispute, and the evidence on each."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nucsift.barcodes.placement import Placements
+from nucsift.barcodes.survey import Survey, alone, first_disagreement
+from nucsift.barcodes.taxonomy import UNKNOWN, Taxonomy
+from nucsift.core.arrays import Bools, Doubles, Ints
+
+# A label is disputed where another taxon has this probability, and the label these odds of being wrong.
+_RIVAL_PROBABILITY, _ODDS = 0.4, 0.003
+
+
+@dataclass(frozen=True, eq=False)
+class Disputes:
+    """One row for each dispute.
+
+    Attributes:
+        owners: The haplotype whose label it is: for a decoy, not the one that is judged.
+        placed: Where the sequence belongs.
+        ranks: The highest rank at which that differs from the label.
+        odds: That the label is wrong at that rank or above.
+    """
+
+    haplotypes: Ints
+    owners: Ints
+    placed: Placements
+    ranks: Ints
+    odds: Doubles
+
+    def __len__(self) -> int:
+        return len(self.ranks)
+
+    @property
+    def rivals(self) -> Ints:
+        return self.placed.taxa[np.arange(len(self)), self.ranks]
+
+    @property
+    def sureness(self) -> Doubles:
+        """The probability of the rival."""
+        return self.placed.probabilities[np.arange(len(self)), self.ranks]
+
+    @property
+    def leaders(self) -> Ints:
+        """The column of the rival's nearest haplotype among the neighbours."""
+        return self.placed.leaders[np.arange(len(self)), self.ranks]
+
+    def given(self, taxonomy: Taxonomy) -> Ints:
+        return taxonomy.paths[self.owners, self.ranks]
+
+
+def find_disputes(survey: Survey, haplotypes: Ints, owners: Ints, odds: Doubles) -> Disputes:
+    """Those of the haplotypes, labelled as their owners and with these `Survey.odds`, that are disputed."""
+    doubted = np.flatnonzero(odds.sum(1) > _ODDS)
+    placed = survey.placements(haplotypes[doubted])
+    ranks = first_disagreement(placed.taxa, survey.taxonomy.paths[owners[doubted]])
+    cells = np.arange(len(ranks)), ranks
+    against = odds[doubted].cumsum(1)[cells]
+    rows = np.flatnonzero(
+        (ranks >= 0) & (placed.probabilities[cells] > _RIVAL_PROBABILITY) & (against > _ODDS)
+    )
+    return Disputes(
+        haplotypes[doubted[rows]], owners[doubted[rows]], placed[rows], ranks[rows], against[rows]
+    )
+
+
+def nearest_within(survey: Survey, haplotypes: Ints, owners: Ints, taxa: Ints) -> tuple[Ints, Doubles]:
+    """The nearest trusted haplotype of a taxon besides the owner, and its identity; or -1 and NaN."""
+    targets, spans = survey.neighbours.targets[haplotypes], survey.taxonomy.spans[taxa]
+    is_within = (targets >= spans[:, :1]) & (targets < spans[:, 1:]) & (taxa[:, None] != UNKNOWN)
+    is_within &= survey.census.trusted[targets] & (targets != owners[:, None])
+    columns = np.where(is_within.any(1), is_within.argmax(1), -1)
+    nearest = np.where(columns < 0, -1, targets[np.arange(len(targets)), columns])
+    identity = survey.neighbours.identity(haplotypes, columns)
+    has_others = (taxa != UNKNOWN) & (survey.census.size_without(taxa, alone(owners)) > 0)
+    unseen = np.flatnonzero((columns < 0) & has_others)
+    further = survey.search(haplotypes[unseen], spans[unseen], owners[unseen])
+    nearest[unseen] = further.targets[:, 0]
+    identity[unseen] = further.identity(np.arange(len(unseen)), np.zeros_like(unseen))
+    return nearest, identity
+
+
+def describe(survey: Survey, cases: Disputes, real: Disputes) -> dict[str, Doubles]:
+    """The evidence on some disputes, in the light of the library's `real` ones. Logarithms, near 0 if usual."""
+    taxonomy, neighbours, rows = survey.taxonomy, survey.neighbours, cases.haplotypes
+    given, rivals = taxonomy.paths[cases.owners], cases.rivals
+    distances = (np.maximum(neighbours.differences[rows], 1) + 0.5) / np.maximum(neighbours.overlap[rows], 1)
+    distance = distances[np.arange(len(cases)), cases.leaders]
+    is_rival = taxonomy.paths[neighbours.targets[rows], cases.ranks[:, None]] == rivals[:, None]
+    supporters = (is_rival & (distances < 2 * distance[:, None] + 0.01)).sum(1)
+    conspecifics, misfits = _others(taxonomy, cases, real, given[:, -1])
+    congeners, disputed = _others(taxonomy, cases, real, given[:, max(len(taxonomy.ranks) - 2, 0)])
+    fitting = conspecifics - misfits
+    species = np.where(fitting > 0, given[:, -1], UNKNOWN)
+    own_distance = np.fmax(1 - nearest_within(survey, rows, cases.owners, species)[1], distance)
+    sureness = np.minimum(cases.sureness, 0.99)
+    # Where all of a species is disputed, the classification is the likelier culprit.
+    is_whole = np.equal(*_others(taxonomy, real, real, taxonomy.paths[real.owners, -1]))
+    is_whole |= real.ranks == len(taxonomy.ranks) - 1
+    pairs, known = (
+        _pairs(cases.given(taxonomy), rivals),
+        np.sort(_pairs(real.given(taxonomy), real.rivals)[is_whole]),
+    )
+    repeats = np.searchsorted(known, pairs, "right") - np.searchsorted(known, pairs)
+    copies = survey.census.copies[rows] if cases is real else np.ones(len(cases))
+    return {
+        "odds": np.arcsinh(np.minimum(np.log(cases.odds), 25) / 2),
+        "sureness": np.log(sureness / (1 - sureness)) - 2,
+        "nearness": -np.log(distance / 0.02),
+        "supporters": np.log1p(supporters) - 1,
+        "conspecifics that fit": np.log1p(np.minimum(fitting, 4)),
+        "distance from conspecifics": np.log(own_distance / distance),
+        "disorder of the genus": np.log((disputed + 0.2) / (congeners + 2)) + 3,
+        "repeats": np.log1p(repeats - (is_whole if cases is real else 0)),
+        "synonym": has_synonym(taxonomy, cases).astype(float),
+        "specimens": np.log(copies) * (own_distance < SHARE),
+    }
+
+
+SHARE = 0.04
+
+
+def has_synonym(taxonomy: Taxonomy, cases: Disputes) -> Bools:
+    """Whether the rival holds a species with the label's epithet, as after a move to another genus."""
+    last = len(taxonomy.ranks) - 1
+    stems: dict[int, set[str]] = {}
+    found = np.zeros(len(cases), np.bool_)
+    for row in np.flatnonzero(cases.ranks >= last - 1).tolist():
+        rival, species = int(cases.rivals[row]), taxonomy.paths[cases.owners[row], last]
+        if rival not in stems:
+            members = np.unique(taxonomy.paths[slice(*taxonomy.spans[rival]), last])
+            stems[rival] = {_stem(taxonomy.names[taxon]) for taxon in members if taxon != UNKNOWN} - {""}
+        found[row] = species != UNKNOWN and _stem(taxonomy.names[species]) in stems[rival]
+    return found & (cases.placed.taxa[:, last] != UNKNOWN)
+
+
+def _stem(binomial: str) -> str:
+    """An epithet without the ending that follows the gender of the genus."""
+    epithet = binomial.partition(" ")[2]
+    ending = next(
+        (ending for ending in ("us", "um", "is", "ii", "a", "e", "i") if epithet.endswith(ending)), ""
+    )
+    return epithet.removesuffix(ending) if epithet.isalpha() and len(epithet) > 4 else ""
+
+
+def _others(taxonomy: Taxonomy, cases: Disputes, real: Disputes, taxa: Ints) -> tuple[Ints, Ints]:
+    """How many haplotypes each taxon has besides the owner, and how many are disputed at as high a rank."""
+    low, high = np.where(taxa[:, None] == UNKNOWN, alone(cases.owners), taxonomy.spans[taxa]).T
+    disputed = np.zeros(len(taxa), np.int64)
+    for rank in np.unique(cases.ranks).tolist():
+        misfits = real.haplotypes[real.ranks <= rank]
+        count = (
+            np.searchsorted(misfits, high) - np.searchsorted(misfits, low) - np.isin(cases.owners, misfits)
+        )
+        disputed = np.where(cases.ranks == rank, count, disputed)
+    return high - low - 1, disputed
+
+
+def _pairs(first: Ints, second: Ints) -> Ints:
+    return np.minimum(first, second) << 32 | np.maximum(first, second)

@@ -1,0 +1,143 @@
+"""A reference library, prepared for naming queries."""
+
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from nucsift.barcodes.blame import blame
+from nucsift.barcodes.calibration import run_trials
+from nucsift.barcodes.choices import Census
+from nucsift.barcodes.neighbours import Neighbours, Targets
+from nucsift.barcodes.placement import Placements, Trials, fit_weights, place, prior_limit
+from nucsift.barcodes.survey import Survey, collect, unusable_reasons
+from nucsift.barcodes.taxonomy import UNKNOWN
+from nucsift.core.arrays import Bytes, Doubles
+from nucsift.core.errors import NucsiftError
+from nucsift.core.parallel import one_blas_thread
+from nucsift.io.library import Library
+
+QUERY_BUDGET = 12_000
+"""The k-mer hits that are read for one query."""
+
+# Wrong records matter where they have close relatives, and a small budget finds those.
+_SURVEY_BUDGET = 2000
+_DOUBT = 0.001
+_LIMIT_WIDTH = 0.005
+_CALIBRATION_EDGES = (0.0, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99, 1.0)
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """What `identify_barcodes` needs of a library. Get one from `load_reference`.
+
+    Attributes:
+        ids: A record for each haplotype.
+        census: Its untrusted haplotypes are those found mislabelled, which name no query.
+        weights: The placement model.
+        limits: By rank, the distance beyond which no taxon is trusted.
+        about: Counts and the calibration table, for summaries and reports.
+    """
+
+    ids: list[str]
+    strands: Bytes
+    targets: Targets
+    census: Census
+    weights: Doubles
+    limits: Doubles
+    about: dict[str, Any]
+
+    @property
+    def ranks(self) -> tuple[str, ...]:
+        return self.census.taxonomy.ranks
+
+    def place(self, neighbours: Neighbours, excluded: Any) -> Placements:
+        """The model has seen nothing from outside the reference's highest taxa, so `limits` speak for that."""
+        placed = place(self.census, self.weights, neighbours, excluded)
+        distances = 1 - neighbours.identity(np.arange(len(neighbours))[:, None], placed.leaders)
+        within = (1 - np.tanh((np.nan_to_num(distances) - self.limits) / _LIMIT_WIDTH / 2)) / 2
+        placed.probabilities[:] *= np.minimum.accumulate(within, axis=1)
+        return placed
+
+
+def prepare_reference(library: Library, threads: int | None) -> Reference:
+    """Index a library, set its mislabelled records aside, and calibrate a model on the rest."""
+    library.require_lineages()
+    markers = library.marker_groups()
+    if len(markers) > 1:
+        found = ", ".join(f"{name} ({len(rows):,})" for name, rows in list(markers.items())[:20])
+        raise NucsiftError(f"{library.name}: the reference mixes markers: {found}; choose one with --marker")
+    batch = library.batch.without_gaps()
+    reasons = unusable_reasons(batch)
+    usable = np.array(
+        [row for row, names in enumerate(library.lineages) if any(names) and row not in reasons]
+    )
+    if not len(usable):
+        example = next(iter(reasons.values()))
+        raise NucsiftError(f"{library.name}: no named record can be used ({example}); give another reference")
+    with one_blas_thread():
+        collection = collect(batch, usable, library.ranks, library.lineages, threads)
+        survey = Survey(
+            collection,
+            np.clip(5e7 / len(collection.targets), _SURVEY_BUDGET, QUERY_BUDGET).astype(int).item(),
+            threads,
+        )
+        is_wrong = blame(survey, np.flatnonzero(survey.suspicion > _DOUBT)).wrong
+        del survey
+        log.info("calibrating")
+        copies = collection.haplotypes.copies
+        census = Census.of(collection.taxonomy, ~is_wrong, copies, floor=0)
+        trials = run_trials(collection, census, QUERY_BUDGET, threads)
+        ids = [library.ids[row] for row in collection.haplotypes.leader_records.tolist()]
+        about = {
+            "marker": next(iter(markers)) or None,
+            "ranks": list(library.ranks),
+            "records": len(library),
+            "unusable_records": len(library) - len(usable),
+            "mislabelled_records": int(copies[is_wrong].sum()),
+            "haplotypes": len(ids),
+        }
+        weights, limits = fit_weights(census, trials, threads, TOL), _limits(census, trials)
+        reference = Reference(ids, collection.strands, collection.targets, census, weights, limits, about)
+        about["calibration"] = _calibration_table(
+            reference.place(trials.neighbours, trials.excluded), trials, library.ranks
+        )
+    return reference
+
+
+TOL = 0.01
+
+
+def _limits(census: Census, trials: Trials) -> Doubles:
+    """A little beyond the furthest that a record lay from its nearest, while its own taxon was there."""
+    everyone = np.arange(len(trials.paths))
+    distances = 1 - trials.neighbours.identity(everyone, np.zeros_like(everyone))
+    limits = []
+    for rank, taxa in zip(census.taxonomy.ranks, trials.paths.T, strict=True):
+        is_known = (taxa != UNKNOWN) & (census.size_without(taxa, trials.excluded) > 0) & ~np.isnan(distances)
+        furthest = np.quantile(distances[is_known], 0.995) if is_known.any() else 0
+        limits.append(max(1.15 * furthest + 4 * _LIMIT_WIDTH, prior_limit(rank) + 2 * _LIMIT_WIDTH))
+    return np.array(limits)
+
+
+def _calibration_table(placed: Placements, trials: Trials, ranks: tuple[str, ...]) -> list[dict[str, Any]]:
+    """How often the trials' likeliest names were right, by rank and confidence."""
+    table = []
+    for rank, name in enumerate(ranks):
+        rows = (placed.taxa[:, rank] != UNKNOWN) & (trials.paths[:, rank] != UNKNOWN)
+        confidence, is_right = placed.probabilities[rows, rank], (placed.taxa == trials.paths)[rows, rank]
+        bins = np.digitize(confidence, _CALIBRATION_EDGES[1:-1])
+        for number in np.unique(bins).tolist():
+            table.append(
+                {
+                    "rank": name,
+                    "from": _CALIBRATION_EDGES[number],
+                    "to": _CALIBRATION_EDGES[number + 1],
+                    "trials": int(np.count_nonzero(bins == number)),
+                    "mean_confidence": round(float(confidence[bins == number].mean()), 4),
+                    "right": round(float(is_right[bins == number].mean()), 4),
+                }
+            )
+    return table

@@ -1,0 +1,202 @@
+"""From the judgement on each haplotype to its verdict, with the reason in words."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from nucsift.barcodes.blame import Blame
+from nucsift.barcodes.disputes import has_synonym, nearest_within
+from nucsift.barcodes.neighbours import NEIGHBOURS
+from nucsift.barcodes.survey import Survey, components, first_disagreement
+from nucsift.barcodes.taxonomy import UNKNOWN, depth_of
+from nucsift.core.arrays import Bools, Ints
+from nucsift.io.lineages import Lineage
+
+VERDICTS = OK, MISLABELLED, AMBIGUOUS, UNVERIFIABLE = ("ok", "mislabelled", "ambiguous", "unverifiable")
+
+# A label that is not blamed is ambiguous from these odds on: with a rival, and without one.
+_DOUBTFUL_ODDS, _ESTRANGED_ODDS = 1.0, 10.0
+# So many species on one haplotype show that the marker does not resolve them, not that one is suspect.
+_UNRESOLVED = 3
+_NAMES_SHOWN = 4
+
+
+@dataclass(slots=True)
+class Verdict:
+    """What is said of one haplotype, or of a record that has none.
+
+    Attributes:
+        rank: The highest rank in question, or -1.
+        suggested: Where the sequence belongs, down to the last rank that is likelier than not.
+        supported: How many ranks of the label its neighbours bear out.
+        nearest: The haplotype that is the evidence, or -1, and likewise `nearest_given` in its own taxon.
+    """
+
+    verdict: str
+    note: str = ""
+    score: float = np.nan
+    rank: int = -1
+    suggested: Lineage = field(default=())
+    supported: int = 0
+    nearest: int = -1
+    identity: float = np.nan
+    nearest_given: int = -1
+    given_identity: float = np.nan
+
+
+def give_verdicts(survey: Survey, blame: Blame) -> list[Verdict]:
+    """One for each haplotype."""
+    is_wrong = blame.wrong
+    verdicts = _undisputed(survey, blame, is_wrong)
+    _mark_disputes(survey, blame, verdicts)
+    _mark_shared(survey, is_wrong, verdicts)
+    for haplotype in np.flatnonzero(_is_isolated(survey)).tolist():
+        verdict = verdicts[haplotype]
+        note = "resembles no other record" if verdict.nearest < 0 else "resembles only a few records"
+        verdicts[haplotype] = Verdict(
+            UNVERIFIABLE,
+            f"{note}: probably not this marker",
+            nearest=verdict.nearest,
+            identity=verdict.identity,
+        )
+    return verdicts
+
+
+def listing(names: list[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
+
+
+def _undisputed(survey: Survey, blame: Blame, is_wrong: Bools) -> list[Verdict]:
+    taxonomy, targets = survey.taxonomy, survey.neighbours.targets
+    everyone, depths = np.arange(len(targets)), (taxonomy.paths != UNKNOWN).sum(1)
+    is_evidence = ~np.append(is_wrong, True)[targets]
+    supported = np.zeros(len(targets), np.int64)
+    for taxa in taxonomy.paths.T:
+        supported += (is_evidence & (taxa[targets] == taxa[:, None])).any(1) & (taxa != UNKNOWN)
+    columns = np.where(is_evidence.any(1), is_evidence.argmax(1), -1)
+    nearest = np.where(columns < 0, -1, targets[everyone, columns])
+    lowest = taxonomy.paths[everyone, depths - 1]
+    right_before = np.append(0, (~is_wrong).cumsum())
+    others = np.diff(right_before[taxonomy.spans[lowest]])[:, 0] - 1
+    scores = blame.odds / (1 + blame.odds) / 2
+    identities = survey.neighbours.identity(everyone, columns)
+    verdicts = [
+        Verdict(OK, "", score, -1, (), depth, target, identity)
+        for score, depth, target, identity in zip(
+            scores.tolist(), supported.tolist(), nearest.tolist(), identities.tolist(), strict=True
+        )
+    ]
+    is_estranged = (blame.odds > _ESTRANGED_ODDS) & (others > 0)
+    for haplotype in np.flatnonzero((supported < depths) | (depths == 0) | is_estranged).tolist():
+        verdict, name = verdicts[haplotype], taxonomy.names[lowest[haplotype]]
+        verdict.verdict = UNVERIFIABLE
+        if not depths[haplotype]:
+            verdict.note, verdict.score = "no lineage", np.nan
+        elif others[haplotype] > 0:
+            verdict.note = f"no other record of {name} is near it or overlaps it"
+        elif survey.census.copies[haplotype] > 1:
+            verdict.note = f"the only sequence of {name}, in {survey.census.copies[haplotype]} records"
+        else:
+            verdict.note = f"the only record of {name}"
+    estranged = np.flatnonzero(is_estranged)
+    within = nearest_within(survey, estranged, estranged, lowest[estranged])
+    for haplotype, target, identity in zip(
+        estranged.tolist(), *(part.tolist() for part in within), strict=True
+    ):
+        if target >= 0:
+            verdict = verdicts[haplotype]
+            verdict.verdict, verdict.rank = AMBIGUOUS, int(depths[haplotype]) - 1
+            verdict.nearest_given, verdict.given_identity = target, identity
+            verdict.note = (
+                f"far from the other records of {taxonomy.names[lowest[haplotype]]}, and in no other taxon"
+            )
+    return verdicts
+
+
+def _mark_disputes(survey: Survey, blame: Blame, verdicts: list[Verdict]) -> None:
+    disputes, taxonomy = blame.disputes, survey.taxonomy
+    rows, leaders = disputes.haplotypes, disputes.leaders
+    nearest, identities = survey.neighbours.targets[rows, leaders], survey.neighbours.identity(rows, leaders)
+    own, own_identities = nearest_within(survey, rows, rows, disputes.given(taxonomy))
+    is_synonym, scores = has_synonym(taxonomy, disputes), (1 + np.tanh(blame.margins / 2)) / 2
+    is_likely = disputes.placed.probabilities > 0.5
+    for row in np.flatnonzero(blame.is_wrong | (disputes.odds > _DOUBTFUL_ODDS)).tolist():
+        verdict, label = verdicts[rows[row]], taxonomy.lineage(rows[row])
+        placed = disputes.placed.taxa[row, : max(is_likely[row].sum(), disputes.ranks[row] + 1)]
+        suggested = tuple(taxonomy.names[taxon] for taxon in placed.tolist())
+        rank = first_conflict(label, suggested)
+        if rank < 0:
+            continue
+        verdict.rank, verdict.suggested, verdict.supported = rank, suggested, min(verdict.supported, rank)
+        verdict.nearest, verdict.identity = int(nearest[row]), identities[row]
+        verdict.nearest_given, verdict.given_identity = int(own[row]), own_identities[row]
+        evidence = f"{identities[row]:.1%} to {suggested[rank]}, " + (
+            f"{own_identities[row]:.1%} to {label[rank]}"
+            if own[row] >= 0
+            else f"no record of {label[rank]} to compare"
+        )
+        if blame.is_wrong[row]:
+            verdict.verdict, verdict.score, verdict.note = MISLABELLED, scores[row], evidence
+            continue
+        doubt = (
+            "the names may be synonyms"
+            if is_synonym[row]
+            else "not enough to tell which name is wrong, if any"
+        )
+        verdict.verdict, verdict.note = AMBIGUOUS, f"{evidence}: {doubt}"
+        verdict.score = min(max(verdict.score, scores[row]), 0.499)
+
+
+def first_conflict(label: Lineage, suggested: Lineage) -> int:
+    """The highest rank at which both have a name and these differ, or -1. Unknown is never a conflict."""
+    pairs = enumerate(zip(label, suggested, strict=False))
+    return next((rank for rank, (ours, theirs) in pairs if ours and theirs and ours != theirs), -1)
+
+
+def _mark_shared(survey: Survey, is_wrong: Bools, verdicts: list[Verdict]) -> None:
+    taxonomy = survey.taxonomy
+    first, second = survey.identical
+    kept = (
+        ~is_wrong[first]
+        & ~is_wrong[second]
+        & (first_disagreement(taxonomy.paths[first], taxonomy.paths[second]) >= 0)
+    )
+    twins: dict[int, list[int]] = {}
+    for haplotype, twin in zip(first[kept].tolist(), second[kept].tolist(), strict=True):
+        twins.setdefault(haplotype, []).append(twin)
+    for haplotype, others in twins.items():
+        verdict, label = verdicts[haplotype], taxonomy.lineage(haplotype)
+        lineages = {twin: taxonomy.lineage(twin) for twin in others}
+        conflicts = sorted(
+            (rank, twin) for twin in others if (rank := first_conflict(label, lineages[twin])) >= 0
+        )
+        if not conflicts:
+            continue
+        names = sorted({lineages[twin][depth_of(lineages[twin]) - 1] for _, twin in conflicts})
+        rank, twin = conflicts[0]
+        verdict.note, verdict.supported = (
+            f"shares its haplotype with {listing(names)}",
+            min(verdict.supported, rank),
+        )
+        if verdict.verdict == AMBIGUOUS and verdict.suggested:
+            continue
+        verdict.nearest, verdict.identity = twin, 1.0
+        is_only = survey.census.copies[haplotype] == 1 and verdict.verdict == UNVERIFIABLE
+        if is_only and len(names) + 1 >= _UNRESOLVED:
+            verdict.note += ": the marker does not tell them apart"
+        else:
+            verdict.verdict, verdict.rank, verdict.suggested = AMBIGUOUS, rank, lineages[twin]
+
+
+def _is_isolated(survey: Survey) -> Bools:
+    """Haplotypes in a small group that is homologous to nothing outside it."""
+    targets = survey.neighbours.targets
+    # A full list of neighbours already shows a group that is not small.
+    is_full = targets[:, NEIGHBOURS // 2] >= 0
+    rows, columns = np.nonzero((targets >= 0) & ~is_full[:, None])
+    group: Ints = components(rows, targets[rows, columns].astype(np.int64), len(targets))
+    sizes = np.bincount(group)[group]
+    is_small = (np.bincount(group, is_full)[group] == 0) & (10 * sizes <= len(targets))
+    isolated: Bools = (is_small | (sizes == 1)) & ~is_full & (len(targets) > 1)
+    return isolated
