@@ -48,6 +48,41 @@ def shared_options(
     return decorate
 
 
+def labelled_options(command: Callback) -> Callback:
+    """Add the options that give transcripts of known class."""
+    options = [
+        click.option("--coding", type=INPUT, multiple=True, metavar="FILE...", help="mRNAs."),
+        click.option("--noncoding", type=INPUT, multiple=True, metavar="FILE...", help="lncRNAs."),
+        click.option(
+            "--annotation",
+            type=INPUT,
+            multiple=True,
+            metavar="FILE...",
+            help="Or: take both classes from a GTF's or GFF3's biotypes.",
+        ),
+        click.option("--genome", type=INPUT, metavar="FASTA", help="The genome of the annotation."),
+    ]
+    for option in reversed(options):
+        option(command)
+    return command
+
+
+class ListingCommand(click.Command):
+    """Lets a repeatable option take several values, so that `--coding *.fa` works. click has no such form."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        repeatable = {name for option in self.params if option.multiple for name in option.opts}
+        spelled_out: list[str] = []
+        current = ""
+        for word in args:
+            if word.startswith("-") and word != "-":
+                current = word.partition("=")[0]
+            elif current in repeatable and spelled_out[-1] != current:
+                spelled_out.append(current)
+            spelled_out.append(word)
+        return super().parse_args(ctx, spelled_out)
+
+
 def _paths(context: click.Context, kind: click.Path) -> list[str]:
     values = [context.params[option.name or ""] for option in context.command.params if option.type is kind]
     return [path for value in values for path in (value if isinstance(value, tuple) else [value]) if path]

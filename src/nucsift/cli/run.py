@@ -81,11 +81,11 @@ class Run:
             self._messages.clear()
         return self._streams[path]
 
-    def write(self, table: "Table") -> None:
-        """Write a whole result to `--output`."""
+    def write(self, table: "Table", path: str | None = None) -> None:
+        """Write a whole table to `--output`, or to another output."""
         from nucsift.io.tables import TableWriter
 
-        TableWriter(self.output).write(table)
+        TableWriter(self.file(path) if path else self.output).write(table)
 
     def finish(self, result: "Table", closing_line: str) -> None:
         """Write `--summary` and `--report`. The line is printed once all files are in place."""

@@ -1,8 +1,9 @@
 """Sequences in batches: one flat array of letters, and offsets into it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -95,9 +96,17 @@ class SequenceBatch:
         """One record for each `record[start:stop]`, with 0 <= start <= stop <= its length."""
         offsets = offsets_of(stops - starts)
         letters = np.empty(offsets[-1], np.uint8)
-        _gather(self.letters, self.offsets[indices] + starts, offsets, letters)
+        copy_spans(self.letters, self.offsets[indices] + starts, stops - starts, letters, offsets)
         headers = [self.headers[index] for index in indices.tolist()]
         return replace(self, headers=headers, letters=letters, offsets=offsets)
+
+    def split(self, letter_count: int) -> Iterator[Self]:
+        """Consecutive parts of about so many letters. They share this batch's memory."""
+        firsts = np.flatnonzero(np.diff(self.offsets[:-1] // letter_count, prepend=-1)).tolist()
+        for first, stop in pairwise([*firsts, len(self)]):
+            bounds = self.offsets[first : stop + 1]
+            letters = self.letters[bounds[0] : bounds[-1]]
+            yield replace(self, headers=self.headers[first:stop], letters=letters, offsets=bounds - bounds[0])
 
     def without_gaps(self) -> Self:
         gaps = self._places_of(_IS_GAP)
@@ -144,10 +153,10 @@ def _encode(letters: Bytes, codes: Bytes) -> None:
 
 
 @kernel
-def _gather(source: Bytes, starts: Ints, offsets: Ints, target: Bytes) -> None:
-    for record in range(len(starts)):
-        old, new = source[starts[record] :], target[offsets[record] : offsets[record + 1]]
-        for place in range(len(new)):
+def copy_spans(source: Bytes, starts: Ints, lengths: Ints, target: Bytes, destinations: Ints) -> None:
+    for span in range(len(starts)):
+        old, new = source[starts[span] :], target[destinations[span] :]
+        for place in range(lengths[span]):
             new[place] = old[place]
 
 

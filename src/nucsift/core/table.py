@@ -34,11 +34,19 @@ class Table(dict[str, Column]):
     def row_count(self) -> int:
         return len(next(iter(self.values()), ()))
 
+    def take(self, rows: NDArray[np.integer]) -> Self:
+        """The given rows, in the given order."""
+        return type(self)({name: _pick(column, rows) for name, column in self.items()})
+
     @classmethod
     def concatenate(cls, tables: Iterable[Mapping[str, Column]]) -> Self:
         """The rows of one or more tables that have the same columns."""
         parts = list(tables)
         return cls({name: _join([part[name] for part in parts]) for name in parts[0]})
+
+
+def _pick(column: Column, rows: NDArray[np.integer]) -> Column:
+    return column[rows] if isinstance(column, np.ndarray) else [column[row] for row in rows.tolist()]
 
 
 def _join(parts: list[Column]) -> Column:

@@ -1,5 +1,6 @@
 """Reading and writing FASTA and FASTQ, a batch at a time."""
 
+import io
 import logging
 import os
 import re
@@ -9,7 +10,7 @@ from typing import Any, BinaryIO, NoReturn
 
 import numpy as np
 
-from nucsift.core.arrays import Ints
+from nucsift.core.arrays import Bytes, Ints
 from nucsift.core.errors import NucsiftError, UsageError
 from nucsift.core.sequences import IGNORED_BYTES, SequenceBatch
 from nucsift.io.fastx import BAD_QUALITY, FULL, NEEDS_MORE, NO_HEADER, TRUNCATED, count_lines, scan_records
@@ -52,11 +53,17 @@ def read_all(sequences: Sequences, max_length: int = MAX_RECORD_LENGTH) -> Seque
     return SequenceBatch.concatenate(read_batches(sequences, max_length))
 
 
-def write_fasta(stream: BinaryIO, batch: SequenceBatch) -> None:
-    """Write each record with its whole header and its own letters, unwrapped."""
+def format_fasta(batch: SequenceBatch) -> bytes:
+    """Each record with its whole header and its own letters, unwrapped."""
     letters, offsets = batch.letters.tobytes(), batch.offsets.tolist()
-    for header, start, stop in zip(batch.headers, offsets, offsets[1:], strict=False):
-        stream.write(b">%b\n%b\n" % (header.encode(errors=TEXT_ERRORS), letters[start:stop]))
+    return b"".join(
+        b">%b\n%b\n" % (header.encode(errors=TEXT_ERRORS), letters[start:stop])
+        for header, start, stop in zip(batch.headers, offsets, offsets[1:], strict=False)
+    )
+
+
+def write_fasta(stream: BinaryIO, batch: SequenceBatch) -> None:
+    stream.write(format_fasta(batch))
 
 
 class RepeatedIds:
@@ -77,7 +84,7 @@ class RepeatedIds:
 
 def _batches_of(sequences: Sequences, max_length: int) -> Iterator[SequenceBatch]:
     if isinstance(sequences, SequenceBatch):
-        yield sequences
+        yield from sequences.split(CHUNK_BYTES)
         return
     if isinstance(sequences, str | os.PathLike):
         sequences = [sequences]
@@ -106,6 +113,25 @@ def read_stream(
 ) -> Iterator[SequenceBatch]:
     """Stream the records of an open file. `head` is what the caller has already read of it."""
     return _checked(_scan(stream, name, max_length, head), name, max_length)
+
+
+def read_pieces(stream: BinaryIO, name: str) -> Iterator[tuple[str, int, Bytes]]:
+    """Stream a genome as (id, position, letters), so that no chromosome is ever held whole."""
+    data = stream.read(max(CHUNK_BYTES, _MAX_TITLE_BYTES))
+    data = data[_find_first_header(data, name) :]
+    resumed, chromosome, position = False, "", 0
+    while data:
+        data += stream.readline(_MAX_HEADER_BYTES)  # A header must not be cut.
+        # A made-up header resumes the record that the last chunk ended in.
+        for batch in _scan(io.BytesIO(), name, len(data), b">\n" * resumed + data):
+            for record, record_id in enumerate(batch.ids):
+                letters = batch.letters[batch.offsets[record] : batch.offsets[record + 1]]
+                if not resumed:
+                    chromosome, position = record_id, 0
+                if len(letters):
+                    yield chromosome, position, letters
+                resumed, position = False, position + len(letters)
+        resumed, data = True, stream.read(CHUNK_BYTES)
 
 
 def _scan(stream: BinaryIO, name: str, max_length: int, head: bytes) -> Iterator[SequenceBatch]:
@@ -147,6 +173,8 @@ def _find_first_header(data: bytes, name: str) -> int:
     if not data.strip(IGNORED_BYTES):
         raise NucsiftError(f"{name}: the file is empty; check the step that made it")
     header = _FIRST_HEADER.search(top)
+    if header is None and re.search(rb"\t\d+\t\d+\t", top):
+        raise NucsiftError(f"{name}: an annotation or a table, not sequences; an annotation needs --genome")
     if header is None or _BARE_SEQUENCE.search(top, 0, header.start()):
         raise NucsiftError(
             f"{name}: not FASTA or FASTQ; a line that starts with '>' or '@' must come before each sequence"

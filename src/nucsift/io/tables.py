@@ -20,14 +20,21 @@ class TableWriter:
 
     def write(self, table: Mapping[str, Column]) -> None:
         if self._needs_header:
-            self._write_lines(["\t".join(table)])
+            self._stream.write(format_header(table))
             self._needs_header = False
         for start in range(0, len(next(iter(table.values()))), _BLOCK_ROWS):
-            cells = [format_cells(column[start : start + _BLOCK_ROWS]) for column in table.values()]
-            self._write_lines(list(map("\t".join, zip(*cells, strict=True))))
+            self._stream.write(
+                format_rows({name: table[name][start : start + _BLOCK_ROWS] for name in table})
+            )
 
-    def _write_lines(self, lines: list[str]) -> None:
-        self._stream.write("\n".join([*lines, ""]).encode(errors=TEXT_ERRORS))
+
+def format_header(table: Mapping[str, Column]) -> bytes:
+    return "\t".join(table).encode(errors=TEXT_ERRORS) + b"\n"
+
+
+def format_rows(table: Mapping[str, Column]) -> bytes:
+    rows = map("\t".join, zip(*map(format_cells, table.values()), strict=True))
+    return "\n".join([*rows, ""]).encode(errors=TEXT_ERRORS)
 
 
 def format_cells(column: Column) -> list[str]:

@@ -1,0 +1,46 @@
+"""`nucsift evaluate`."""
+
+from typing import Any
+
+import click
+
+from nucsift.cli.options import INPUT, ListingCommand, labelled_options, shared_options
+from nucsift.cli.run import Run
+
+
+@click.command("evaluate", cls=ListingCommand)
+@labelled_options
+@click.option(
+    "--model",
+    "models",
+    type=INPUT,
+    multiple=True,
+    default=["default"],
+    metavar="NAME|FILE...",
+    help="Models to measure.",
+)
+@click.option(
+    "--calls", type=INPUT, multiple=True, metavar="TSV...", help="Tables from CPAT, CPC2 or nucsift."
+)
+@click.option(
+    "--cutoff", type=click.FloatRange(0, 1), default=0.5, help="The least probability called coding."
+)
+@click.option(
+    "--cpat-cutoff", type=click.FloatRange(0, 1), show_default="0.364", help="The same for CPAT's tables."
+)
+@shared_options()
+def command(run: Run, **options: Any) -> None:
+    """Measure coding models on transcripts of known class.
+
+    Each figure has a 95% interval. Each model or table after the first is compared with the first
+    by McNemar's test.
+    """
+    from nucsift.coding.evaluate import evaluate_models
+
+    table = evaluate_models(
+        **{name: value for name, value in options.items() if value != ()}, threads=run.threads
+    )
+    run.write(table)
+    errors = ", ".join(f"{row['model']} {row['error']:.2%}" for row in table.about["errors"])
+    sizes = "{coding:,} coding and {noncoding:,} non-coding".format(**table.about)
+    run.finish(table, f"{sizes}; mean error of the two classes: {errors}")

@@ -1,0 +1,284 @@
+"""What the default model knows of a transcript and of each of its candidate ORFs."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nucsift.coding.candidates import (
+    ATGS_BEFORE,
+    BEGIN,
+    CANDIDATES,
+    CODON_KINDS,
+    END,
+    FIELDS,
+    FIRST_ATG,
+    HAS_STOP,
+    MERIT,
+    NAT,
+    START,
+    Scores16,
+    Sums,
+    best_runs,
+    choose_candidates,
+    composition,
+    composition_class,
+    list_events,
+    score_frames,
+    start_context,
+)
+from nucsift.coding.known_words import DNA_WORD_CODONS, Filter, count_known_peptides, mark_noncoding_words
+from nucsift.coding.transcripts import UNKNOWN_CODON, Transcripts, read_codons
+from nucsift.core.arrays import Bytes, Floats, Ints
+from nucsift.core.genetic_codes import STOP, amino_acids
+from nucsift.core.jit import inline, kernel
+
+# Columns of the whole transcript.
+(
+    LENGTH,
+    GC,
+    CPG,
+    BEST_RUN,
+    BEST_SHIFTED_RUN,
+    SHIFT_GAIN,
+    HEAD_GC,
+    HEAD_CPG,
+    TAIL_GC,
+    TAIL_CPG,
+    LEADER,
+    LEADER_SUM,
+    TRAILER,
+    TRAILER_SUM,
+    NONCODING_WORDS,
+) = range(15)
+TRANSCRIPT_COLUMNS = NONCODING_WORDS + 2
+
+# Columns of each candidate: its shape, its scores, its surroundings and its protein.
+PRESENT, CODONS, COVERAGE, HAS_ATG, STARTS_AT_ATG, OPEN_5, OPEN_3, BEFORE, AFTER, EARLIER_ATGS, IS_FIRST = (
+    range(11)
+)
+CONTEXT, SCORE, MERIT_SCORE, LEAD_LENGTH, LEAD_SCORE, FIRST_CODONS, LAST_CODONS, FRAME_MEANS = range(11, 19)
+UPSTREAM_FRAMES = FRAME_MEANS + 3
+DOWNSTREAM_FRAMES = UPSTREAM_FRAMES + 3
+NONCODING_ORF_WORDS = DOWNSTREAM_FRAMES + 3
+PEPTIDES = NONCODING_ORF_WORDS + 2
+PEPTIDES_IN_A_ROW, HYDROPHOBIC, REPETITION, CHANCE, PERIODICITY, RESIDUE_USAGE = range(
+    PEPTIDES + 2, PEPTIDES + 8
+)
+BASE_USAGE = RESIDUE_USAGE + 20
+ORF_COLUMNS = BASE_USAGE + 12
+COLUMNS = TRANSCRIPT_COLUMNS + CANDIDATES * ORF_COLUMNS
+
+# Reading further adds time and no accuracy: an ORF this long is decided by its length.
+_MAX_READ = 3 * 256
+_END_WINDOW = 200
+_TRAILER_WINDOW = 600
+_FLANK = 3 * 30
+_SIGNAL_WINDOW = 12
+
+_RESIDUES = "ACDEFGHIKLMNPQRSTVWY"
+_KYTE_DOOLITTLE = (18, 25, -35, -35, 28, -4, -32, 45, -39, 38, 19, -35, -16, -35, -45, -8, -7, 42, -9, -13, 0)
+_HYDROPATHY = np.array(
+    [_KYTE_DOOLITTLE[(_RESIDUES + STOP).index(residue)] for residue in amino_acids() + STOP]
+)
+# Each residue's codons, padded with -1.
+_SYNONYMS = np.array(
+    [([n for n, own in enumerate(amino_acids()) if own == residue] + [-1] * 5)[:6] for residue in _RESIDUES]
+)
+
+
+class Tables(NamedTuple):
+    """What evidence is measured against. All are fitted on training data."""
+
+    dicodons: Scores16
+    flanks: Scores16
+    start_context: Floats
+    protein_words: Filter
+    noncoding_words: Filter
+
+
+def gather_evidence(transcripts: Transcripts, tables: Tables) -> tuple[Floats, Ints]:
+    """A row of `COLUMNS` values for each transcript, and the `FIELDS` of each of its candidates."""
+    evidence = np.zeros((transcripts.size, COLUMNS), np.float32)
+    candidates = np.zeros((transcripts.size, CANDIDATES, FIELDS), np.int64)
+    room = transcripts.longest + 64
+    scratch = (
+        *(np.empty(room, kind) for kind in (np.uint8, np.int32, np.int32, np.uint8)),
+        np.empty((3, FIELDS), np.int64),
+        np.empty(_MAX_READ, np.uint64),
+        np.empty(CODON_KINDS, np.int32),
+    )
+    _gather(*transcripts, *tables, *scratch, candidates, evidence)  # type: ignore[call-arg, arg-type]
+    return evidence, candidates
+
+
+@kernel
+def _gather(
+    codes: Bytes,
+    starts: Ints,
+    stops: Ints,
+    dicodons: Scores16,
+    flanks: Scores16,
+    context: Floats,
+    proteins: Filter,
+    noncoding: Filter,
+    codon_room: Bytes,
+    sum_room: Sums,
+    event_room: Sums,
+    marks: Bytes,
+    open_orfs: Ints,
+    hash_room: Filter,
+    counts: Sums,
+    candidates: Ints,
+    evidence: Floats,
+) -> None:
+    for row in range(len(starts)):
+        bases, out, best = codes[starts[row] : stops[row]], evidence[row], candidates[row]
+        if len(bases) < 3:
+            continue
+        codons, sums = codon_room[: read_codons(bases, codon_room)], sum_room[: len(bases) + 1]
+        known, gc, cpg = composition(bases)
+        score_frames(codons, dicodons[composition_class(gc, cpg)], sums)
+        events = event_room[: list_events(codons, marks, event_room)]
+        choose_candidates(bases, codons, sums, events, context, open_orfs, best)
+        mark_noncoding_words(codons, events, noncoding, marks)
+        out[NONCODING_WORDS], out[NONCODING_WORDS + 1] = _marked(events, marks, 0, len(bases))
+        out[LENGTH], out[GC], out[CPG] = np.log1p(known), gc, cpg
+        run, shifted = best_runs(sums)
+        out[BEST_RUN], out[BEST_SHIFTED_RUN] = _squash(run), _squash(shifted)
+        out[SHIFT_GAIN] = (shifted - run) / (shifted + 10)
+        _, out[HEAD_GC], out[HEAD_CPG] = composition(bases[:_END_WINDOW])
+        _, out[TAIL_GC], out[TAIL_CPG] = composition(bases[max(len(bases) - _END_WINDOW, 0) :])
+        start, end = best[0, START], best[0, END]
+        out[LEADER], out[LEADER_SUM] = _flank_score(codons[max(start - _END_WINDOW, 0) : start], flanks[0])
+        out[TRAILER], out[TRAILER_SUM] = _flank_score(codons[end : end + _TRAILER_WINDOW], flanks[1])
+        for slot in range(CANDIDATES):
+            start, end = best[slot, START], best[slot, END]
+            if not end:
+                break
+            orf, read_end = out[TRANSCRIPT_COLUMNS + slot * ORF_COLUMNS :], min(end, start + _MAX_READ)
+            _describe_place(bases, sums, context, best[slot], orf)
+            orf[NONCODING_ORF_WORDS], orf[NONCODING_ORF_WORDS + 1] = _marked(
+                events, marks, start - 3 * (DNA_WORD_CODONS - 1), end
+            )
+            sampled, found, in_a_row = count_known_peptides(codons, start, read_end, proteins, hash_room)
+            orf[PEPTIDES], orf[PEPTIDES + 1], orf[PEPTIDES_IN_A_ROW] = (
+                _log1p(found),
+                found / (sampled + 5),
+                _log1p(in_a_row),
+            )
+            # Runs of N hold no stop, and are no evidence.
+            length = (end - start) / 3 * _describe_protein(codons[start:read_end], counts, orf)
+            # How unlikely so long a stop-free stretch is at this GC content.
+            orf[CODONS], orf[CHANCE] = _log1p(length), _squash(length * (1 - gc) ** 2 * (1 + gc) / 8)
+
+
+@inline
+def _marked(events: Sums, marks: Bytes, start: int, end: int) -> tuple[float, float]:
+    """The number and the share of the marked events in a span."""
+    inside = marked = np.int32(0)
+    for index in range(len(events)):
+        is_inside = (events[index] >= np.int32(start)) & (events[index] < np.int32(end))
+        inside, marked = np.int32(inside + is_inside), np.int32(marked + (marks[index] & is_inside))
+    return _log1p(float(marked)), float(marked / (inside + 3))
+
+
+@inline
+def _squash(value: float) -> float:
+    """Linear near zero and logarithmic beyond, so that long genes do not swamp the scale."""
+    return float(np.copysign(np.log(np.float32(1 + abs(value) / 4)), value))
+
+
+@inline
+def _log1p(value: float) -> float:
+    return float(np.log(np.float32(1 + value)))
+
+
+@inline
+def _flank_score(codons: Bytes, table: Scores16) -> tuple[float, float]:
+    total, following = 0, codons[3:]
+    for place in range(len(following)):
+        total += table[np.uint64(codons[place] * CODON_KINDS + following[place])]
+    return total / NAT / (len(following) + 20), _squash(total / NAT)
+
+
+@inline
+def _mean_score(sums: Sums, start: int, end: int) -> float:
+    """The mean over the whole codons of a span that lie inside the transcript, shrunk towards zero."""
+    start = start if start >= 0 else start % 3
+    count = (min(end, len(sums) - 1) - start) // 3
+    return float(sums[start + 3 * count] - sums[start]) / NAT / (count + 3) if count > 0 else 0.0
+
+
+@inline
+def _describe_place(bases: Bytes, sums: Sums, context: Floats, orf: Ints, out: Floats) -> None:
+    begin, atg, start, end = orf[BEGIN], orf[FIRST_ATG], orf[START], orf[END]
+    last = end - 3 * orf[HAS_STOP]
+    out[PRESENT], out[COVERAGE] = 1, (end - start) / len(bases)
+    out[HAS_ATG], out[STARTS_AT_ATG], out[OPEN_5], out[OPEN_3] = (
+        atg >= 0,
+        atg == start,
+        begin < 3,
+        last == end,
+    )
+    out[BEFORE], out[AFTER] = _log1p(start / 10), _log1p((len(bases) - end) / 10)
+    out[EARLIER_ATGS], out[IS_FIRST] = _log1p(orf[ATGS_BEFORE]), orf[ATGS_BEFORE] == 0
+    out[SCORE], out[MERIT_SCORE] = _squash((sums[last] - sums[start]) / NAT), _squash(orf[MERIT] / NAT)
+    if atg >= 0:
+        out[CONTEXT] = start_context(bases, atg, context)
+        out[LEAD_LENGTH], out[LEAD_SCORE] = (
+            _log1p((atg - begin) / 30),
+            _squash((sums[atg] - sums[begin]) / NAT),
+        )
+    out[FIRST_CODONS] = _mean_score(sums, start, min(start + _FLANK, last))
+    out[LAST_CODONS] = _mean_score(sums, max(last - _FLANK, start), last)
+    for shift in range(3):
+        out[FRAME_MEANS + shift] = _mean_score(sums, start + shift, last)
+        out[UPSTREAM_FRAMES + shift] = _mean_score(sums, start - _FLANK + shift, start)
+        out[DOWNSTREAM_FRAMES + shift] = _mean_score(sums, end + shift, end + _FLANK)
+
+
+@inline
+def _describe_protein(codons: Bytes, counts: Sums, out: Floats) -> float:
+    """Every third of `codons` is the protein's. Returns the share of them that is known."""
+    for codon in range(CODON_KINDS):
+        counts[codon] = 0
+    read = (len(codons) + 2) // 3
+    window = most_hydrophobic = 0
+    for index in range(read):
+        counts[codons[np.uint64(3 * index)]] += 1
+        window += _HYDROPATHY[codons[np.uint64(3 * index)]]
+        if index >= _SIGNAL_WINDOW:
+            window -= _HYDROPATHY[codons[np.uint64(3 * (index - _SIGNAL_WINDOW))]]
+        most_hydrophobic = max(most_hydrophobic, window)
+    known = max(read - counts[UNKNOWN_CODON], 1)
+    out[HYDROPHOBIC] = most_hydrophobic / 100
+    _describe_usage(counts, known, out)
+    return known / read
+
+
+@inline
+def _describe_usage(counts: Sums, total: int, out: Floats) -> None:
+    repeated = 0
+    for codon in range(64):
+        repeated += counts[codon] * (counts[codon] - 1)
+    for residue in range(len(_SYNONYMS)):
+        count = 0
+        for codon in _SYNONYMS[residue]:
+            count += counts[np.uint64(codon)] if codon >= 0 else 0
+        out[RESIDUE_USAGE + residue] = np.sqrt(np.float32(count / total))
+    # Chi-squared of base against codon position: a sign of coding that needs no table.
+    chi_squared = 0.0
+    for base in range(4):
+        first = second = third = 0
+        for other in range(16):
+            first += counts[16 * base + other]
+            second += counts[16 * (other >> 2) + 4 * base + (other & 3)]
+            third += counts[4 * other + base]
+        mean = (first + second + third) / 3
+        chi_squared += ((first - mean) ** 2 + (second - mean) ** 2 + (third - mean) ** 2) / (mean + 1)
+        out[BASE_USAGE + base], out[BASE_USAGE + 4 + base], out[BASE_USAGE + 8 + base] = (
+            first / total,
+            second / total,
+            third / total,
+        )
+    out[REPETITION], out[PERIODICITY] = _log1p(64 * repeated / total**2), _log1p(chi_squared / 6)

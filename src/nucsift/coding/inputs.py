@@ -1,0 +1,70 @@
+"""Transcripts to judge, from sequence files or from an annotation and its genome."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from nucsift.coding.transcripts import Transcripts
+from nucsift.core.errors import UsageError
+from nucsift.core.sequences import SequenceBatch
+from nucsift.io.annotations import TranscriptModel, read_annotation
+from nucsift.io.files import PathLike
+from nucsift.io.genome import spliced_batches
+from nucsift.io.sequences import RepeatedIds, Sequences, read_batches
+
+MIN_KNOWN_BASES = 30
+
+# `gene=X` (gffread, StringTie), `gene:X` (Ensembl), GENCODE's second field, and Trinity's prefix.
+_GENE = re.compile(r"\bgene(?:_id)?[=:]\"?([^\s\]\";]+)|\|(ENS[A-Z]*G\d+[.\d]*)|^(\S+_g\d+)_i\d+")
+
+
+class Records(NamedTuple):
+    """A batch, and where its records lie in the genome if they came from an annotation."""
+
+    batch: SequenceBatch
+    models: Sequence[TranscriptModel] | None = None
+
+    @property
+    def genes(self) -> list[str | None]:
+        """Each record's gene, where the annotation or the header names one."""
+        if self.models is not None:
+            return [model.gene_id or None for model in self.models]
+        return [found and found[found.lastindex or 0] for found in map(_GENE.search, self.batch.headers)]
+
+
+def read_records(inputs: Sequences, genome: PathLike | None) -> Iterator[Records]:
+    if genome is None:
+        yield from map(Records, read_batches(inputs))
+        return
+    paths = [inputs] if isinstance(inputs, str | os.PathLike) else list(cast("Iterable[PathLike]", inputs))
+    if (
+        isinstance(inputs, Mapping)
+        or not paths
+        or not all(isinstance(path, str | os.PathLike) for path in paths)
+    ):
+        raise UsageError("with a genome, the inputs must be paths of annotation files")
+    models = [model for path in paths for model in read_annotation(path)]
+    repeats = RepeatedIds()
+    repeats.add([model.id for model in models])
+    repeats.warn()
+    for batch, part in spliced_batches(models, genome):
+        yield Records(batch, part)
+
+
+def reasons_not_to_score(batch: SequenceBatch, transcripts: Transcripts) -> dict[int, str]:
+    """The rows that no model should judge. `transcripts` is the batch without its tails."""
+    known = batch.lengths - batch.missing_counts
+    is_foreign = batch.foreign_counts > 0.05 * batch.lengths
+    is_short = np.minimum(known, transcripts.stops - transcripts.starts) < MIN_KNOWN_BASES
+    reasons = {}
+    for row in np.flatnonzero(is_short | is_foreign).tolist():
+        if is_foreign[row]:
+            reasons[row] = "not nucleotides: protein or other text"
+        elif known[row]:
+            reasons[row] = f"too short: under {MIN_KNOWN_BASES} known bases besides any tail"
+        else:
+            reasons[row] = "no known bases" if batch.lengths[row] else "empty sequence"
+    return reasons

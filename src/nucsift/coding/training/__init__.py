@@ -1,0 +1,1 @@
+"""Fitting models. Only `loop` imports PyTorch."""

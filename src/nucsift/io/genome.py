@@ -1,0 +1,88 @@
+"""Splicing transcripts out of a genome, in one pass and with no index."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+
+import numpy as np
+
+from nucsift.core.arrays import Bytes, Ints
+from nucsift.core.errors import NucsiftError
+from nucsift.core.sequences import SequenceBatch, copy_spans, offsets_of
+from nucsift.io.annotations import TranscriptModel
+from nucsift.io.files import PathLike, display_name, open_input
+from nucsift.io.sequences import CHUNK_BYTES, MAX_RECORD_LENGTH, read_pieces
+
+
+def spliced_batches(
+    models: Sequence[TranscriptModel], genome: PathLike
+) -> Iterator[tuple[SequenceBatch, Sequence[TranscriptModel]]]:
+    """Each model's sequence from 5' to 3', in the models' order. Unstranded ones read as `+`."""
+    lengths = [sum(end - start for start, end in model.exons) for model in models]
+    for model, length in zip(models, lengths, strict=True):
+        if length > MAX_RECORD_LENGTH:
+            raise NucsiftError(f"{model.place} is over the limit of {MAX_RECORD_LENGTH:,} nt; remove it")
+    names = [model.id for model in models]
+    whole, remaining = (
+        SequenceBatch(names, _splice(models, genome), offsets_of(lengths), headers_are_ids=True),
+        iter(models),
+    )
+    for batch in whole.split(CHUNK_BYTES):
+        part = list(islice(remaining, len(batch)))
+        yield batch.reverse_complement(np.array([model.strand == "-" for model in part])), part
+
+
+def _splice(models: Sequence[TranscriptModel], genome: PathLike) -> Bytes:
+    positions = chain.from_iterable(chain.from_iterable(model.exons for model in models))
+    starts, ends = np.fromiter(positions, np.int64).reshape(-1, 2).T
+    targets = offsets_of(ends - starts)
+    exons_on = _exons_by_chromosome(models, starts)
+    letters = np.empty(targets[-1], np.uint8)
+    sizes: dict[str, int] = {}
+    name = display_name(genome)
+    with open_input(genome) as stream:
+        for chromosome, position, piece in read_pieces(stream, name):
+            if position == 0:
+                if chromosome in sizes and chromosome in exons_on:
+                    raise NucsiftError(
+                        f"{name}: two sequences are named {chromosome!r}; remove or rename one"
+                    )
+                exons = exons_on.get(chromosome, np.empty(0, np.int64))
+                sorted_starts, reach = starts[exons], np.maximum.accumulate(ends[exons])
+            sizes[chromosome] = end = position + len(piece)
+            near = exons[np.searchsorted(reach, position, "right") : np.searchsorted(sorted_starts, end)]
+            near = near[ends[near] > position]
+            first, last = np.maximum(starts[near], position), np.minimum(ends[near], end)
+            copy_spans(piece, first - position, last - first, letters, targets[near] + first - starts[near])
+    _check_fit(models, sizes, name)
+    return letters
+
+
+def _exons_by_chromosome(models: Sequence[TranscriptModel], starts: Ints) -> dict[str, Ints]:
+    """The numbers of each chromosome's exons, in the order of their starts."""
+    numbers: dict[str, list[int]] = defaultdict(list)
+    total = 0
+    for model in models:
+        numbers[model.chromosome] += range(total, total + len(model.exons))
+        total += len(model.exons)
+    arrays = {name: np.array(exons, np.int64) for name, exons in numbers.items()}
+    return {name: exons[np.argsort(starts[exons])] for name, exons in arrays.items()}
+
+
+def _check_fit(models: Sequence[TranscriptModel], sizes: dict[str, int], genome: str) -> None:
+    if absent := [model for model in models if model.chromosome not in sizes]:
+        wanted = list(dict.fromkeys(model.chromosome for model in absent))
+        raise NucsiftError(
+            f"{absent[0].place} lies on a sequence that {genome} lacks. The annotation has {_some(wanted)}, "
+            f"and the genome has {_some(list(sizes))}; check the genome, or rename them"
+        )
+    for model in models:
+        if model.exons and model.exons[-1][1] > sizes[model.chromosome]:
+            raise NucsiftError(
+                f"{model.place} ends at {model.exons[-1][1]:,}, but {model.chromosome!r} in {genome} has only "
+                f"{sizes[model.chromosome]:,} nt; use the assembly that was annotated"
+            )
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(map(repr, names[:3])) + (f" and {len(names) - 3} more" if len(names) > 3 else "")

@@ -1,0 +1,53 @@
+import json
+import pickle
+from importlib.resources import files
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+from nucsift import NucsiftError, load_model, save_model
+from nucsift.coding.model_file import FORMAT_VERSION, serialise
+
+
+@pytest.mark.parametrize("name", ["default", "csn-paper"])
+def test_models_round_trip_whole(tmp_path, name):
+    shipped = load_model(name)
+    scrambled = type(shipped)(
+        {key: np.asfortranarray(value) for key, value in shipped.tensors.items()}, shipped.provenance
+    )
+    save_model(scrambled, tmp_path / "model")
+    loaded = load_model(tmp_path / "model")
+    assert (loaded.method, loaded.checksum, loaded.provenance) == (name, shipped.checksum, shipped.provenance)
+    assert all(np.array_equal(loaded.tensors[key], value) for key, value in shipped.tensors.items())
+
+
+def test_shipped_models_stay_under_15_mb():
+    assert sum(len(path.read_bytes()) for path in files("nucsift.coding").joinpath("models").iterdir()) < 15e6
+
+
+def with_header(**header):
+    return safetensors.numpy.save({"x": np.zeros(1)}, {"nucsift": json.dumps(header)})
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda data: data[:-10], "damaged"),
+        (lambda data: data[:-10] + bytes([data[-10] ^ 1]) + data[-9:], "fail their check"),
+        (lambda data: b"", "damaged"),
+        (lambda data: pickle.dumps({}), "not a nucsift model"),
+        (lambda data: safetensors.numpy.save({"x": np.zeros(1)}), "not a nucsift model"),
+        (lambda data: with_header(format_version=FORMAT_VERSION, method="default"), "do not fit"),
+        (lambda data: with_header(format_version=FORMAT_VERSION + 1), "newer release.*upgrade nucsift"),
+    ],
+)
+def test_a_bad_file_is_named(tmp_path, damage, message):
+    (tmp_path / "model").write_bytes(damage(serialise(load_model("csn-paper"))))
+    with pytest.raises(NucsiftError, match=message):
+        load_model(tmp_path / "model")
+
+
+def test_an_unknown_name_lists_the_shipped_models():
+    with pytest.raises(NucsiftError, match="default, csn-paper"):
+        load_model("human")
