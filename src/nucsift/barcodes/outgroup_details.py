@@ -1,0 +1,131 @@
+"""What lies behind an outgroup table. Nothing here is computed until a report or an output asks for it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from nucsift.barcodes.align import AlignedText
+from nucsift.barcodes.nearest import identities
+from nucsift.barcodes.panel import APART, Panel
+from nucsift.barcodes.regions import Region
+from nucsift.barcodes.sites import GAP, LETTERS
+from nucsift.core.arrays import Bools, Doubles, Ints
+from nucsift.core.parallel import one_blas_thread
+from nucsift.core.sequences import MISSING, SequenceBatch, offsets_of
+
+
+@dataclass(frozen=True, eq=False)
+class JudgedRegion:
+    """A region with its verdicts.
+
+    Attributes:
+        marker: The name that the file gives it, or "".
+        threshold: The score from which a record is flagged.
+        is_flagged: For each haplotype.
+        nearest_inside: For each flagged haplotype the nearest of the ingroup, and else -1.
+        first_rows: For each haplotype, the first record that teaches, or else its first record.
+    """
+
+    region: Region
+    marker: str
+    threshold: float
+    is_flagged: Bools
+    nearest_inside: Ints
+    first_rows: Ints
+
+
+class RecordMap(NamedTuple):
+    """Principal coordinates, in differences per site, of some rows of the table."""
+
+    rows: Ints
+    x: Doubles
+    y: Doubles
+
+
+class AlignedPair(NamedTuple):
+    """A flagged record over its nearest ingroup record. `-` is a deletion and N a missing site."""
+
+    row: int
+    neighbour_id: str
+    identity: float
+    record: str
+    neighbour: str
+
+
+@dataclass(frozen=True, eq=False)
+class OutgroupDetails:
+    """`find_outgroups(...).details["evidence"]`.
+
+    Attributes:
+        records: The input as it was written.
+        sequences: The input and then the reference, as they were aligned.
+        ids: Their ids.
+        regions: The sets of records that were judged together, the largest marker first.
+    """
+
+    records: SequenceBatch
+    sequences: SequenceBatch
+    ids: list[str]
+    regions: list[JudgedRegion]
+
+    def rows(self, region: int = 0) -> Ints:
+        """The table's rows that were judged in a region."""
+        rows = self.regions[region].region.rows
+        return rows[rows < len(self.records)]
+
+    def map(self, region: int = 0, limit: int = 600) -> RecordMap:
+        """At most `limit` of a region's records. Flagged ones come first, up to a third of them."""
+        judged, rows = self.regions[region], self.rows(region)
+        haplotypes = judged.region.haplotypes[: len(rows)]
+        is_flagged = judged.is_flagged[haplotypes]
+        flagged = _spaced(np.flatnonzero(is_flagged), max(limit // 3, limit - int((~is_flagged).sum())))
+        chosen = np.append(flagged, _spaced(np.flatnonzero(~is_flagged), limit - len(flagged)))
+        shown = judged.region.alignment.take(haplotypes[chosen])
+        panel = Panel(shown.sites, np.ones(len(chosen), np.int64))
+        distances = panel.compare(shown.sites, shown.is_related, np.arange(len(chosen))).distances[0]
+        is_known = distances < APART
+        squares = np.square(np.where(is_known, distances, distances[is_known].sum() / max(is_known.sum(), 1)))
+        squares -= squares.mean(axis=0)
+        with one_blas_thread():
+            values, vectors = np.linalg.eigh((squares.mean(axis=1, keepdims=True) - squares) / 2)
+        axes = np.pad(vectors * np.sqrt(np.maximum(values, 0)), ((0, 0), (1, 0))).astype(np.float64)
+        return RecordMap(rows[chosen], axes[:, -1], axes[:, -2])
+
+    def pair(self, row: int) -> AlignedPair | None:
+        """None for a row that is not flagged, or that overlaps no ingroup record."""
+        for judged in self.regions:
+            own = judged.region.haplotypes[judged.region.rows == row]
+            if len(own) and (other := judged.nearest_inside[own])[0] >= 0:
+                sites = judged.region.alignment.sites
+                both = sites[np.append(own, other)]
+                both = both[:, (both != GAP).any(axis=0)]
+                shared = np.flatnonzero((both != MISSING).all(axis=0))
+                texts = (LETTERS[line[shared[0] : shared[-1] + 1]].tobytes().decode() for line in both)
+                identity = float(identities(sites, own, other)[0])
+                return AlignedPair(row, self.ids[judged.first_rows[other[0]]], identity, *texts)
+        return None
+
+    def aligned_records(self) -> Iterator[SequenceBatch]:
+        """The aligned records, one at a time, in input order, on one strand and with all their letters.
+
+        Each region has columns of its own. Records that belong to no region are left out.
+        """
+        texts, owners = [], np.full(len(self.records), -1)
+        for number, judged in enumerate(self.regions):
+            region, rows = judged.region, self.rows(number)
+            if region.profile is not None:
+                owners[rows] = len(texts)
+                oriented = self.sequences.take(rows).reverse_complement(region.is_reversed[: len(rows)])
+                texts.append(AlignedText(oriented, region.profile))
+        starts, lines = offsets_of([text.width for text in texts]), [iter(text) for text in texts]
+        for row in np.flatnonzero(owners >= 0).tolist():
+            letters = np.full(starts[-1], ord("-"), np.uint8)
+            letters[starts[owners[row]] : starts[owners[row] + 1]] = next(lines[owners[row]])
+            yield SequenceBatch([self.records.headers[row]], letters, offsets_of([len(letters)]))
+
+
+def _spaced(items: Ints, limit: int) -> Ints:
+    count = min(limit, len(items))
+    return items[np.arange(count) * len(items) // max(count, 1)]

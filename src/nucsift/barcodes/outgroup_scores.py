@@ -1,0 +1,81 @@
+"""The default method: score each record by its isolation, and again without the suspects' support."""
+
+import logging
+from collections.abc import Callable
+
+import numpy as np
+
+from nucsift.barcodes.cuts import candidate_cuts
+from nucsift.barcodes.isolation import Ingroup
+from nucsift.barcodes.outgroup_model import Null, OutgroupModel
+from nucsift.barcodes.panel import Comparison, Panel
+from nucsift.barcodes.regions import Region
+from nucsift.core.arrays import Doubles, Ints
+from nucsift.core.parallel import ordered_map
+
+PANEL_RECORDS = 800
+ROUNDS = ("first", "second")
+FIRST_ODDS = -3.0
+TRUSTED_ODDS = -8.0
+
+_BLOCK = 128
+log = logging.getLogger(__name__)
+
+
+def draw_panel(region: Region) -> tuple[Ints, Panel, Comparison]:
+    """The panel's haplotypes, the panel, and its comparison with itself."""
+    members, copies = np.unique(region.sample(PANEL_RECORDS), return_counts=True)
+    chosen = region.alignment.take(members)
+    panel = Panel(chosen.sites, copies)
+    return members, panel, panel.compare(chosen.sites, chosen.is_related, np.arange(len(members)))
+
+
+def isolation_scores(region: Region, model: OutgroupModel, threads: int | None) -> tuple[Doubles, Null]:
+    """Each haplotype's score (NaN if it overlaps nothing), and the scores' distribution in clean sets."""
+    log.info("scoring %s distinct sequences", f"{len(region.copies):,}")
+    members, panel, itself = draw_panel(region)
+    if not region.teaches.all():
+        reference = Ingroup(panel, itself, np.full(len(members), TRUSTED_ODDS))
+
+        def against_reference(block: Comparison) -> Doubles:
+            return model.predict(
+                "reference", reference.evidence(block, np.full(len(block.own), TRUSTED_ODDS))
+            )
+
+        everyone = np.arange(len(region.copies))
+        return _score(region, everyone, panel, against_reference, threads), model.null("reference")
+
+    ingroups, odds = [], np.full(len(members), FIRST_ODDS)
+    for network in ROUNDS:
+        ingroups.append(Ingroup(panel, itself, odds))
+        odds = model.predict(network, ingroups[-1].evidence(itself, odds))
+    cuts, evidence = candidate_cuts(np.where(itself.is_alone, odds.min(), odds), panel, itself)
+
+    def against_set(block: Comparison) -> Doubles:
+        odds = np.full(len(block.own), FIRST_ODDS)
+        for network, ingroup in zip(ROUNDS, ingroups, strict=True):
+            odds = model.predict(network, ingroup.evidence(block, odds))
+        return odds
+
+    scores = np.empty(len(region.copies))
+    others = np.setdiff1d(np.arange(len(scores)), members)
+    scores[members] = np.where(itself.is_alone, np.nan, odds)
+    scores[others] = _score(region, others, panel, against_set, threads)
+    return scores - cuts[model.predict("cut", evidence).argmax()], model.null("set")
+
+
+def _score(
+    region: Region,
+    haplotypes: Ints,
+    panel: Panel,
+    weigh: Callable[[Comparison], Doubles],
+    threads: int | None,
+) -> Doubles:
+    """Score haplotypes as newcomers to the panel."""
+
+    def score_block(start: int) -> Doubles:
+        block = region.alignment.take(haplotypes[start : start + _BLOCK])
+        comparison = panel.compare(block.sites, block.is_related, np.full(len(block.sites), -1))
+        return np.where(comparison.is_alone, np.nan, weigh(comparison))
+
+    return np.concatenate([[], *ordered_map(score_block, range(0, len(haplotypes), _BLOCK), threads)])
