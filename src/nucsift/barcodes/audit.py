@@ -14,6 +14,7 @@ from nucsift.barcodes.survey import Collection, Survey, collect, unusable_reason
 from nucsift.barcodes.taxonomy import UNKNOWN
 from nucsift.barcodes.verdicts import (
     MISLABELLED,
+    NOT_THE_MARKER,
     UNVERIFIABLE,
     VERDICTS,
     Verdict,
@@ -136,7 +137,7 @@ def _audit_marker(
     findings.remark(turned, ["reversed"] * len(turned))
     code, stops = count_stops(collection.batch, haplotypes.variant_records, code)
     of_record = haplotypes.haplotype_of_variant[variants]
-    is_marker = np.array([not verdict.note.endswith("not this marker") for verdict in verdicts])[of_record]
+    is_marker = np.array([not verdict.note.endswith(NOT_THE_MARKER) for verdict in verdicts])[of_record]
     is_shifted = survey.neighbours.frameshifted[of_record] & (code is not None)
     broken = np.flatnonzero(is_marker & (is_shifted | (stops[variants] > 0)))
     findings.remark(
@@ -184,7 +185,7 @@ def _shown(survey: Survey, haplotype: int, row_of: list[int]) -> list[tuple[int,
 def _pseudogene_remark(is_shifted: bool, stops: int) -> str:
     faults = ["a frameshift"] if is_shifted else []
     faults += [f"{stops} in-frame stop{'s' * int(stops > 1)}"] if stops else []
-    return f"{' and '.join(faults)}: likely pseudogene"
+    return f"{' and '.join(faults)}: likely pseudogene or sequencing error"
 
 
 def _identities_within(survey: Survey) -> dict[str, list[float]]:

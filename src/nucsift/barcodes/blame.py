@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nucsift.barcodes.disputes import Disputes, describe, find_disputes
+from nucsift.barcodes.disputes import Disputes, describe, find_disputes, is_clear_cut
 from nucsift.barcodes.survey import Survey, spread
 from nucsift.barcodes.taxonomy import UNKNOWN
 from nucsift.core.arrays import Bools, Doubles, Ints
@@ -21,20 +21,24 @@ _WEIGHTS = {
     "odds": (1.0, 1.0),
     "sureness": (0.4, 0.0),
     "nearness": (0.3, 0.9),
-    "supporters": (0.5, 0.0),
+    "supporters": (0.5, 0.5),
+    "records of the rival": (0.0, 0.7),
     "conspecifics that fit": (0.2, 1.0),
     "distance from conspecifics": (0.6, 0.0),
-    "disorder of the genus": (-0.4, -0.3),
-    "repeats": (-0.5, -0.75),
+    "disorder of the genus": (-0.4, 0.0),
+    "repeats": (-0.5, -0.5),
     "synonym": (-3.0, -3.0),
-    "specimens": (0.0, -2.0),
+    "copies": (0.0, -0.7),
+    "copies near conspecifics": (0.0, -1.5),
 }
 # A record is called mislabelled only with a suggestion of this probability.
-_SURE_SUGGESTION = (0.6, 0.7)
+_SURE_SUGGESTION = 0.65
 # The share of wrong labels expected among the last disputes that are blamed.
-_MARGINAL_PRECISION = 0.6
+_MARGINAL_PRECISION = 0.7
 # However rare errors seem, a score is enough if it is overwhelming, or strong and usual for a decoy.
-_OVERWHELMING, _STRONG, _USUAL_QUANTILE = 5.0, 2.0, 0.25
+_OVERWHELMING, _STRONG, _USUAL_QUANTILE = 6.0, 4.0, 0.15
+# The more errors a rank has, the less a score needs to be strong.
+_LENIENCE = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +87,7 @@ def _score(survey: Survey, cases: Disputes, real: Disputes) -> tuple[Doubles, Bo
     scores = np.zeros(len(cases))
     for name, values in describe(survey, cases, real).items():
         scores += np.take(_WEIGHTS[name], is_lowest) * values
-    return scores, cases.sureness > np.take(_SURE_SUGGESTION, is_lowest)
+    return scores, (cases.sureness > _SURE_SUGGESTION) & is_clear_cut(survey, cases)
 
 
 def _decoys(survey: Survey, fitting: Ints, rank: int) -> tuple[Ints, Ints]:
@@ -108,4 +112,5 @@ def _threshold(real: Doubles, decoys: Doubles) -> float:
     found = wrong * (1 - np.searchsorted(decoys, candidates) / len(decoys))
     blamed = len(real) - np.searchsorted(real, candidates)
     best = candidates[np.argmax(found - _MARGINAL_PRECISION * blamed)]
-    return float(min(best, _OVERWHELMING, max(np.quantile(decoys, _USUAL_QUANTILE), _STRONG)))
+    strong = _STRONG - _LENIENCE * np.log(wrong)
+    return float(min(best, _OVERWHELMING, max(np.quantile(decoys, _USUAL_QUANTILE), strong)))

@@ -1,21 +1,22 @@
-"""Teaching the placement model what queries are like, by hiding parts of the reference from its own records."""
+"""Teaching the placement model what queries are like, by hiding parts of the reference from its records."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from nucsift.barcodes.choices import Census
+from nucsift.barcodes.census import Census
+from nucsift.barcodes.choices import Searches
 from nucsift.barcodes.neighbours import MIN_OVERLAP
 from nucsift.barcodes.packed import Packed
 from nucsift.barcodes.placement import Trials
 from nucsift.barcodes.survey import Collection, alone
 from nucsift.barcodes.taxonomy import UNKNOWN
-from nucsift.core.arrays import Ints
-from nucsift.core.sequences import MISSING, SequenceBatch
+from nucsift.core.arrays import Doubles, Ints
+from nucsift.core.sequences import SequenceBatch
 
 _MOST_TRIALS, _TRIALS_PER_HAPLOTYPE = 6000, 3
-# What is hidden: nothing, the haplotype, the lowest taxon, the next, or a higher one. Half of the species are new.
-_SHARES = (0.2, 0.3, 0.33, 0.11, 0.06)
+# The shares of the trials, by what is hidden. Half are of a species that the reference lacks.
+_NOTHING, _RECORD, _HAPLOTYPE, _SPECIES, _GENUS, _HIGHER = 0.04, 0.16, 0.3, 0.33, 0.11, 0.06
 _FRAGMENT_SHARE = 0.25
 _SHORTEST_FRAGMENT = 2 * MIN_OVERLAP
 # The mean divergence given to a conspecific where the reference has too few real ones.
@@ -23,43 +24,49 @@ _SIMULATED_DIVERGENCE = 0.005
 
 
 def run_trials(collection: Collection, census: Census, budget: int, threads: int | None) -> Trials:
-    """Search for trusted records as for queries. Species are drawn evenly, however many records they have."""
-    random = np.random.default_rng(0)
-    taxonomy = collection.taxonomy
-    paths, groups, lowest = taxonomy.paths, taxonomy.groups, len(taxonomy.ranks) - 1
-    counts = (np.array(_SHARES) * min(_MOST_TRIALS, _TRIALS_PER_HAPLOTYPE * len(paths) + 30)).astype(int)
+    """Search for trusted records as for queries.
 
-    def draw(is_fit: np.typing.NDArray[np.bool_], count: int) -> Ints:
-        chances = (is_fit & census.trusted) / np.bincount(groups)[groups]
+    A known species is drawn as often as it has records, like a specimen; each new one is as likely as another.
+    """
+    random, taxonomy = np.random.default_rng(0), collection.taxonomy
+    paths, lowest = taxonomy.paths, len(taxonomy.ranks) - 1
+    total = min(_MOST_TRIALS, _TRIALS_PER_HAPLOTYPE * len(paths) + 30)
+    by_record = 1.0 * census.copies * census.trusted
+    by_species = by_record / np.maximum(np.bincount(taxonomy.groups, by_record)[taxonomy.groups], 1)
+
+    def draw(chances: Doubles, count: float) -> Ints:
         if not chances.any():
             return np.empty(0, np.int64)
-        return random.choice(
-            len(paths), min(count, 3 * np.count_nonzero(chances) + 10), p=chances / chances.sum()
-        )
+        size = min(int(count), _TRIALS_PER_HAPLOTYPE * np.count_nonzero(chances) + 10)
+        return random.choice(len(paths), size, p=chances / chances.sum())
 
-    has_label = paths[:, 0] != UNKNOWN
-    with_conspecifics = draw((paths[:, lowest] != UNKNOWN) & (census.sizes[paths[:, lowest]] > 1), counts[1])
-    mutated, same = draw(has_label, counts[1] - len(with_conspecifics)), draw(has_label, counts[0])
-    parts = [mutated, same, with_conspecifics]
-    hidden = [np.zeros((len(mutated) + len(same), 2), np.int64), alone(with_conspecifics)]
+    has_conspecifics = (paths[:, lowest] != UNKNOWN) & (census.sizes[paths[:, lowest]] > 1)
+    with_conspecifics = draw(by_record * has_conspecifics, _HAPLOTYPE * total)
+    with_copies = draw(by_record * (census.copies > 1), _RECORD * total)
+    mutated = draw(by_species, _HAPLOTYPE * total - len(with_conspecifics))
+    unchanged = draw(by_species, (_NOTHING + _RECORD) * total - len(with_copies))
+    parts = [mutated, unchanged, with_copies, with_conspecifics]
+    hidden = [np.zeros((sum(map(len, parts[:3])), 2), np.int64), alone(with_conspecifics)]
     for rank in range(lowest + 1):
-        count = counts[2 + lowest - rank] if rank >= lowest - 1 else counts[4] // (lowest - 1)
-        parts.append(draw(paths[:, rank] != UNKNOWN, count))
+        share = _SPECIES if rank == lowest else _GENUS if rank == lowest - 1 else _HIGHER / (lowest - 1)
+        parts.append(draw(by_species * (paths[:, rank] != UNKNOWN), share * total))
         hidden.append(taxonomy.spans[paths[parts[-1], rank]])
     haplotypes, excluded = np.concatenate(parts), np.concatenate(hidden)
+    sources = np.full(len(haplotypes), -1)
+    sources[len(mutated) + len(unchanged) :][: len(with_copies)] = with_copies
     records = collection.batch.take(collection.haplotypes.leader_records[haplotypes])
-    queries = _fragment(_mutate(records, len(mutated), random), random)
-    neighbours = collection.targets.search(Packed.of(queries), excluded, census.trusted, budget, threads)
-    return Trials(neighbours, excluded, paths[haplotypes], excluded)
+    queries = Packed.of(_fragment(_mutate(records, len(mutated), random), random))
+    neighbours = collection.targets.search(queries, excluded, census.trusted, budget, threads)
+    return Trials(Searches(neighbours, excluded, sources), paths[haplotypes], excluded)
 
 
 def _mutate(batch: SequenceBatch, count: int, random: np.random.Generator) -> SequenceBatch:
     """Give transitions to the first `count` records."""
-    changes = 1 + random.geometric(1 / (1 + _SIMULATED_DIVERGENCE * batch.lengths[:count])) - 1
+    changes = random.geometric(1 / np.maximum(_SIMULATED_DIVERGENCE * batch.lengths[:count], 1))
     records = np.repeat(np.arange(count), changes)
     sites = batch.offsets[records] + random.integers(batch.lengths[records])
     letters = batch.letters.copy()
-    letters[sites] = np.frombuffer(b"GTACN", np.uint8)[np.minimum(batch.codes[sites], MISSING)]
+    letters[sites] = np.frombuffer(b"GTACN", np.uint8)[batch.codes[sites]]
     return replace(batch, letters=letters)
 
 

@@ -10,61 +10,63 @@ from typing import Self
 
 import numpy as np
 
+from nucsift.barcodes.census import Census
 from nucsift.barcodes.kmer_index import Int16s, Int32s
 from nucsift.barcodes.neighbours import NEIGHBOURS, Neighbours
-from nucsift.barcodes.taxonomy import ROOT, UNKNOWN, Taxonomy
+from nucsift.barcodes.taxonomy import UNKNOWN
 from nucsift.core.arrays import Bools, Doubles, Floats, Ints
 from nucsift.core.jit import inline, kernel
-from nucsift.core.sequences import offsets_of
 
 NEW, FAR = -2, -3
 
-FEATURES = (
-    *("log distance", "root distance", "excess distance", "log second distance", "weight", "log weight"),
-    *("log neighbours", "log size", "single", "log copies", "cover", "nameless"),
+# Distances are to a child's nearest neighbour, and weights are the sum of its neighbours' kriging weights.
+_OF_ANY_CHILD = ("log distance", "root distance", "excess distance", "weight", "log weight", "log neighbours")
+_OF_A_SEEN_CHILD = (
+    "log second distance",
+    "single",
+    "log records",
+    "log copies",
+    "cover",
+    "nameless",
+    "identical",
+)
+_OF_FAR = ("far", "far: log size")
+_OF_NEW = (
     *("new", "new: log distance", "new: root distance", "new: log rival distance", "new: log residual"),
     *("new: log children", "new: log size", "new: weight", "new: log overlap", "new: cover"),
-    *("far", "far: log size"),
 )
-_NEW, _FAR = FEATURES.index("new"), FEATURES.index("far")
+FEATURES = (*_OF_ANY_CHILD, *_OF_A_SEEN_CHILD, *_OF_FAR, *_OF_NEW)
+
+_SEEN_AT, _FAR_AT, _NEW_AT = (FEATURES.index(names[0]) for names in (_OF_A_SEEN_CHILD, _OF_FAR, _OF_NEW))
 _LEADER, _SECOND, _COUNT = range(3)
+_CLASSIFIED, _CHILDREN, _REDUCED, _ITS_SIZE, _ITS_RECORDS, _SOURCE = range(6)
 _BEYOND = 0.35  # The distance to a record that is not even homologous.
 
 
 @dataclass(frozen=True, eq=False)
-class Census:
-    """How many haplotypes and children each taxon has, counting only the trusted haplotypes."""
+class Searches:
+    """Queries' neighbours, and what the library must be taken to lack for each.
 
-    taxonomy: Taxonomy
-    trusted: Bools
-    copies: Ints
-    floor: int
-    trusted_before: Ints
-    sizes: Ints
-    sizes_of_children: Ints
-    children: Ints
-    single_children: Ints
+    Attributes:
+        excluded: The range of haplotypes that was hidden.
+        sources: A haplotype that was not hidden, but of which the query is one record; or -1.
+        without_copies: Whether a query's copies under its own name are hidden. An identical neighbour then
+            always has another name, so it must not count for more than one that differs at one site.
+    """
+
+    neighbours: Neighbours
+    excluded: Ints
+    sources: Ints
+    without_copies: bool = False
 
     @classmethod
-    def of(cls, taxonomy: Taxonomy, trusted: Bools, copies: Ints, floor: int = 1) -> Self:
-        before = offsets_of(trusted.astype(np.int64))
-        sizes = before[taxonomy.spans[:, 1]] - before[taxonomy.spans[:, 0]]
-        sums = (
-            np.bincount(taxonomy.parents[ROOT + 1 :], values[ROOT + 1 :], len(sizes)).astype(np.int64)
-            for values in (sizes, sizes > 0, sizes == 1)
-        )
-        return cls(taxonomy, trusted, copies, floor, before, sizes, *sums)
-
-    def size_without(self, taxa: Ints, excluded: Ints) -> Ints:
-        """The size of each taxon, less the matching range of haplotypes."""
-        low, high = np.clip(excluded.T, *self.taxonomy.spans[taxa].T)
-        size: Ints = self.sizes[taxa] - (self.trusted_before[high] - self.trusted_before[low])
-        return size
+    def of_queries(cls, neighbours: Neighbours) -> Self:
+        return cls(neighbours, np.zeros((len(neighbours), 2), np.int64), np.full(len(neighbours), -1))
 
 
 @dataclass(frozen=True, eq=False)
 class Choices:
-    """The choices of question `i` are rows `starts[i]:starts[i + 1]`. Its first is `NEW`.
+    """The choices of question `i` are rows `starts[i]:starts[i + 1]`: `NEW`, the children seen, and any `FAR`.
 
     Attributes:
         taxa: The child, or `NEW` or `FAR`.
@@ -91,32 +93,33 @@ class Choices:
         return np.where(sizes > 0, rows, self.starts[:-1])
 
 
-def describe_choices(
-    census: Census, neighbours: Neighbours, excluded: Ints, queries: Ints, parents: Ints, rank: int
-) -> Choices:
-    """The choices at `rank` for each of `queries` below its parent, without its `excluded` haplotypes."""
-    taxonomy, left_out = census.taxonomy, excluded[queries]
-    # What is left out lies within one child of the parent, or outside the parent, or holds all of it.
-    child = taxonomy.paths[np.minimum(left_out[:, 0], len(taxonomy.paths) - 1), rank]
-    remaining = census.size_without(child, left_out)
-    lost = (census.sizes[child] - remaining) * ((child != UNKNOWN) & (taxonomy.parents[child] == parents))
-    totals = census.sizes_of_children[parents] - lost
-    children = census.children[parents] - ((lost > 0) & (remaining == 0))
+def describe_choices(census: Census, searches: Searches, queries: Ints, parents: Ints, rank: int) -> Choices:
+    """The choices at `rank` for each of `queries`, below its parent."""
+    taxonomy, neighbours = census.taxonomy, searches.neighbours
+    excluded, sources = searches.excluded[queries], searches.sources[queries]
+    # What is hidden lies within one child, unless it holds the whole parent, which leaves no question.
+    child = taxonomy.paths[np.where(sources < 0, excluded[:, 0], sources), rank]
+    size, records = (
+        census.size_without(child, excluded),
+        census.records_without(child, excluded) - (sources >= 0),
+    )
+    lost = (census.sizes[child] - size) * ((child != UNKNOWN) & (taxonomy.parents[child] == parents))
+    children = census.children[parents] - ((lost > 0) & (size == 0))
+    facts = np.stack([census.classified[parents] - lost, children, child, size, records, sources], axis=1)
     room = len(queries) * (NEIGHBOURS + 2)
     features = np.empty((room, len(FEATURES)), np.float32)
     taxa, sizes, leaders = np.empty((3, room), np.int64)
     starts = np.zeros(len(queries) + 1, np.int64)
     _describe(
-        *(queries, parents, rank, census.floor, totals, children, child, lost),
+        *(queries, parents, rank, int(searches.without_copies), facts),
         *(neighbours.targets, neighbours.overlap, neighbours.differences, neighbours.radical),
         *(neighbours.weights, neighbours.residual),
-        *(taxonomy.paths, taxonomy.is_named, census.trusted, census.copies, census.sizes),
-        *(np.empty((NEIGHBOURS + 1, 3), np.int64), np.empty(NEIGHBOURS + 1)),
+        *(taxonomy.paths, taxonomy.is_named, census.trusted, census.copies, census.sizes, census.records),
+        *(np.empty((NEIGHBOURS, 3), np.int64), np.empty(NEIGHBOURS)),
         *(features, taxa, sizes, leaders, starts),
     )
-    return Choices(
-        features[: starts[-1]], taxa[: starts[-1]], sizes[: starts[-1]], leaders[: starts[-1]], starts
-    )
+    used = starts[-1]
+    return Choices(features[:used], taxa[:used], sizes[:used], leaders[:used], starts)
 
 
 @kernel
@@ -125,10 +128,7 @@ def _describe(
     parents: Ints,
     rank: int,
     floor: int,
-    totals: Ints,
-    children: Ints,
-    reduced: Ints,
-    lost: Ints,
+    facts: Ints,
     targets: Int32s,
     overlap: Int16s,
     differences: Int16s,
@@ -140,6 +140,7 @@ def _describe(
     trusted: Bools,
     copies: Ints,
     taxon_sizes: Ints,
+    taxon_records: Ints,
     members: Ints,
     member_weights: Doubles,
     features: Floats,
@@ -150,14 +151,18 @@ def _describe(
 ) -> None:
     for question in range(len(queries)):
         query, first = queries[question], starts[question]
-        seen, nearest, last, longest, parent_weight = 0, -1, -1, 1, 0.0
+        sites, changes, severe, fact = overlap[query], differences[query], radical[query], facts[question]
+        seen, last, longest, parent_weight, unclassified = 0, -1, 1, 0.0, 0.0
         for column in range(NEIGHBOURS):
             target = targets[query, column]
             if target < 0 or not trusted[target]:
                 continue
-            nearest, last = column if nearest < 0 else nearest, column
-            longest = max(longest, overlap[query, column])
-            if paths[target, rank] == UNKNOWN or (rank and paths[target, rank - 1] != parents[question]):
+            last, longest = column, max(longest, sites[column])
+            if rank and paths[target, rank - 1] != parents[question]:
+                continue
+            parent_weight += weights[query, column]
+            if paths[target, rank] == UNKNOWN:
+                unclassified += weights[query, column]
                 continue
             slot = 0
             while slot < seen and taxa[first + 1 + slot] != paths[target, rank]:
@@ -170,52 +175,65 @@ def _describe(
                 members[slot, _SECOND] = column
             members[slot, _COUNT] += 1
             member_weights[slot] += weights[query, column]
-            parent_weight += weights[query, column]
-        for row in range(first, first + seen + 2):
-            for feature in range(features.shape[1]):
-                features[row, feature] = 0
-        sites, changes, severe = overlap[query], differences[query], radical[query]
-        # Children that are not among the neighbours are taken to lie just beyond the last of them.
-        horizon, weighted_horizon = _BEYOND, 1.5 * _BEYOND
-        if last >= NEIGHBOURS // 2:
-            horizon = _distance(sites, changes, last, floor, _BEYOND)
-            weighted_horizon = horizon + severe[last] / sites[last]
-        best = members[0, _LEADER] if seen else -1
-        closest = _distance(sites, changes, best, floor, horizon)
-        weighted_closest = closest + severe[best] / sites[best] if seen else weighted_horizon
-        unseen = totals[question]
+        # A neighbour without a name here says nothing against the nearest child.
+        member_weights[0] += unclassified
+        # Children that are not among the neighbours are taken to lie as far as the last of them.
+        last = last if last >= NEIGHBOURS // 2 else -1
+        horizon = _distance(sites, changes, last, floor, _BEYOND)
+        best = members[0, _LEADER] if seen else last
+        closest = _distance(sites, changes, best, floor, _BEYOND)
+        root_closest = np.sqrt(closest + _distance(sites, severe, best, 0, _BEYOND / 2))
+        unseen = fact[_CLASSIFIED]
+        for place in range(first * features.shape[1], (first + seen + 2) * features.shape[1]):
+            features.flat[place] = 0
         for slot in range(seen + 1):
-            row, out = first + 1 + slot, features[first + 1 + slot]
+            row = first + 1 + slot
             if slot < seen:
-                leader, count, weight = members[slot, _LEADER], members[slot, _COUNT], member_weights[slot]
-                sizes[row] = taxon_sizes[taxa[row]] - lost[question] * (taxa[row] == reduced[question])
-                leaders[row], unseen = leader, unseen - sizes[row]
-                distance = _distance(sites, changes, leader, floor, horizon)
-                weighted = distance + severe[leader] / sites[leader]
-                out[3] = np.log(_distance(sites, changes, members[slot, _SECOND], floor, horizon) / distance)
-                out[7], out[8] = np.log(max(sizes[row], 1)), sizes[row] == 1
-                out[9] = np.log(copies[targets[query, leader]])
-                out[10], out[11] = np.log(sites[leader] / longest), not is_named[taxa[row]]
+                column, count, weight = members[slot, _LEADER], members[slot, _COUNT], member_weights[slot]
+                target, is_reduced = targets[query, column], taxa[row] == fact[_REDUCED]
+                sizes[row], leaders[row] = fact[_ITS_SIZE] if is_reduced else taxon_sizes[taxa[row]], column
+                unseen -= sizes[row]
+                distance = _distance(sites, changes, column, floor, _BEYOND)
+                of_a_seen_child = (
+                    _log(_distance(sites, changes, members[slot, _SECOND], floor, horizon) / distance),
+                    1.0 * (sizes[row] == 1),
+                    _log(max(fact[_ITS_RECORDS] if is_reduced else taxon_records[taxa[row]], 1.0)),
+                    _log(max(copies[target] - (target == fact[_SOURCE]), 1.0)),
+                    _log(sites[column] / longest),
+                    1.0 * (not is_named[taxa[row]]),
+                    1.0 * (changes[column] + floor == 0),
+                )
+                for index in range(len(of_a_seen_child)):
+                    features[row, _SEEN_AT + index] = of_a_seen_child[index]
             else:
                 taxa[row], sizes[row], leaders[row] = FAR, unseen, -1
-                distance, weighted, count, weight = max(horizon, closest), weighted_horizon, 1, 0.0
-                out[_FAR], out[_FAR + 1] = 1, np.log(max(unseen, 1))
-            out[0] = np.log(distance / closest)
-            out[1] = 10 * (np.sqrt(weighted) - np.sqrt(weighted_closest))
-            out[2] = np.sqrt(max(distance - closest, 0.0) * longest) / 2
-            out[4], out[5], out[6] = 3 * weight, np.log(max(weight, 0.0) + 0.05), np.log(count)
-        rival = _distance(sites, changes, members[1, _LEADER] if seen > 1 else -1, floor, horizon)
+                column, count, weight, distance = last, 1, 0.0, max(horizon, closest)
+                features[row, _FAR_AT], features[row, _FAR_AT + 1] = 1, _log(max(unseen, 1.0))
+            of_any_child = (
+                _log(distance / closest),
+                10 * (np.sqrt(distance + _distance(sites, severe, column, 0, _BEYOND / 2)) - root_closest),
+                np.sqrt(max(distance - closest, 0.0) * longest) / 2,
+                3 * weight,
+                _log(max(weight, 0.0) + 0.05),
+                _log(1.0 * count),
+            )
+            for index in range(len(of_any_child)):
+                features[row, index] = of_any_child[index]
         taxa[first], sizes[first], leaders[first] = NEW, 0, -1
-        out = features[first, _NEW:]
-        out[0], out[1], out[2] = 1, np.log(closest / 0.05), 10 * np.sqrt(closest) - 2
-        out[3] = np.log(rival / 0.1)
-        out[4] = np.log((residual[query] + 0.5 / longest) / closest) if nearest >= 0 else 0
-        out[5], out[6] = (
-            np.log(children[question] + 1),
-            np.log((totals[question] + 1) / (children[question] + 1)),
+        of_new = (
+            1.0,
+            _log(closest / 0.05),
+            10 * np.sqrt(closest) - 2,
+            _log(_distance(sites, changes, members[1, _LEADER] if seen > 1 else -1, floor, horizon) / 0.1),
+            _log((residual[query] + 0.5 / longest) / closest),
+            _log(fact[_CHILDREN] + 1.0),
+            _log((fact[_CLASSIFIED] + 1) / (fact[_CHILDREN] + 1)),
+            3 * (parent_weight - 1),
+            _log(longest / 400) if seen else 0.0,
+            _log(sites[best] / longest) if seen else 0.0,
         )
-        out[7] = 3 * (parent_weight - 1)
-        out[8], out[9] = np.log(longest / 400) if seen else 0, np.log(sites[best] / longest) if seen else 0
+        for index in range(len(of_new)):
+            features[first, _NEW_AT + index] = of_new[index]
         starts[question + 1] = first + 1 + seen + (unseen > 0)
 
 
@@ -223,3 +241,9 @@ def _describe(
 def _distance(sites: Int16s, changes: Int16s, column: int, floor: int, otherwise: float) -> float:
     """Half a difference is added, so that a longer identical overlap is nearer."""
     return otherwise if column < 0 else float((max(changes[column], floor) + 0.5) / sites[column])
+
+
+@inline
+def _log(value: float) -> float:
+    """In single precision, which is twice as fast."""
+    return float(np.float64(np.log(np.float32(value))))

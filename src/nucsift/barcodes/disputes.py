@@ -11,6 +11,11 @@ from nucsift.core.arrays import Bools, Doubles, Ints
 
 # A label is disputed where another taxon has this probability, and the label these odds of being wrong.
 _RIVAL_PROBABILITY, _ODDS = 0.4, 0.003
+# Species this close may share haplotypes, through recent descent or hybrids.
+_SHARING_DISTANCE = 0.04
+# Further down the neighbours than this, as few differences come only from a shorter overlap.
+_TIE_REACH = 4
+_USUAL = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +71,31 @@ def find_disputes(survey: Survey, haplotypes: Ints, owners: Ints, odds: Doubles)
     )
 
 
+def is_clear_cut(survey: Survey, cases: Disputes) -> Bools:
+    """False for a dispute at the lowest rank that the marker cannot settle.
+
+    That is so if a third taxon is as near as the rival, or if the label's own has a haplotype that is as
+    near as conspecifics usually are, or has only haplotypes that do not overlap this one.
+    """
+    rows = np.flatnonzero(cases.ranks == len(survey.taxonomy.ranks) - 1)
+    haplotypes, given, leaders = (
+        cases.haplotypes[rows],
+        cases.given(survey.taxonomy)[rows],
+        cases.leaders[rows],
+    )
+    targets, differences = survey.neighbours.targets[haplotypes], survey.neighbours.differences[haplotypes]
+    taxa = survey.taxonomy.paths[targets, -1]
+    is_third = (taxa != cases.rivals[rows, None]) & (taxa != given[:, None]) & (taxa != UNKNOWN)
+    is_third &= np.append(survey.census.trusted, False)[targets]
+    is_third &= np.arange(targets.shape[1]) <= leaders[:, None] + _TIE_REACH
+    is_tied = (is_third & (differences <= differences[np.arange(len(rows)), leaders, None])).any(1)
+    _, identities = nearest_within(survey, haplotypes, cases.owners[rows], given)
+    is_alone = survey.census.size_without(given, alone(cases.owners[rows])) == 0
+    is_clear = np.full(len(cases), survey.neighbours.differences.any())
+    is_clear[rows] &= ~is_tied & (is_alone | (1 - identities > survey.conspecific_distance(_USUAL)))
+    return is_clear
+
+
 def nearest_within(survey: Survey, haplotypes: Ints, owners: Ints, taxa: Ints) -> tuple[Ints, Doubles]:
     """The nearest trusted haplotype of a taxon besides the owner, and its identity; or -1 and NaN."""
     targets, spans = survey.neighbours.targets[haplotypes], survey.taxonomy.spans[taxa]
@@ -83,7 +113,7 @@ def nearest_within(survey: Survey, haplotypes: Ints, owners: Ints, taxa: Ints) -
 
 
 def describe(survey: Survey, cases: Disputes, real: Disputes) -> dict[str, Doubles]:
-    """The evidence on some disputes, in the light of the library's `real` ones. Logarithms, near 0 if usual."""
+    """The evidence on some disputes, in the light of the library's `real` ones, on logarithmic scales."""
     taxonomy, neighbours, rows = survey.taxonomy, survey.neighbours, cases.haplotypes
     given, rivals = taxonomy.paths[cases.owners], cases.rivals
     distances = (np.maximum(neighbours.differences[rows], 1) + 0.5) / np.maximum(neighbours.overlap[rows], 1)
@@ -114,12 +144,11 @@ def describe(survey: Survey, cases: Disputes, real: Disputes) -> dict[str, Doubl
         "distance from conspecifics": np.log(own_distance / distance),
         "disorder of the genus": np.log((disputed + 0.2) / (congeners + 2)) + 3,
         "repeats": np.log1p(repeats - (is_whole if cases is real else 0)),
+        "records of the rival": np.log(np.minimum(survey.census.records[rivals], 4)),
+        "copies": np.log(copies),
         "synonym": has_synonym(taxonomy, cases).astype(float),
-        "specimens": np.log(copies) * (own_distance < SHARE),
+        "copies near conspecifics": np.log(copies) * (own_distance < _SHARING_DISTANCE),
     }
-
-
-SHARE = 0.04
 
 
 def has_synonym(taxonomy: Taxonomy, cases: Disputes) -> Bools:
@@ -148,14 +177,16 @@ def _stem(binomial: str) -> str:
 def _others(taxonomy: Taxonomy, cases: Disputes, real: Disputes, taxa: Ints) -> tuple[Ints, Ints]:
     """How many haplotypes each taxon has besides the owner, and how many are disputed at as high a rank."""
     low, high = np.where(taxa[:, None] == UNKNOWN, alone(cases.owners), taxonomy.spans[taxa]).T
-    disputed = np.zeros(len(taxa), np.int64)
+    disputed, has_owner = np.zeros(len(taxa), np.int64), (low <= cases.owners) & (cases.owners < high)
     for rank in np.unique(cases.ranks).tolist():
         misfits = real.haplotypes[real.ranks <= rank]
         count = (
-            np.searchsorted(misfits, high) - np.searchsorted(misfits, low) - np.isin(cases.owners, misfits)
+            np.searchsorted(misfits, high)
+            - np.searchsorted(misfits, low)
+            - (np.isin(cases.owners, misfits) & has_owner)
         )
         disputed = np.where(cases.ranks == rank, count, disputed)
-    return high - low - 1, disputed
+    return high - low - has_owner, disputed
 
 
 def _pairs(first: Ints, second: Ints) -> Ints:

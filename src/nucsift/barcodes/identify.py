@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from nucsift.barcodes.choices import Searches
 from nucsift.barcodes.neighbours import Neighbours
 from nucsift.barcodes.orient import find_reversed
 from nucsift.barcodes.packed import Packed
@@ -33,7 +34,7 @@ _TOP_TAXA = 50
 # A rival's sequence ties only if it covers this much of what the winner's does.
 _TIE_COVER = 0.9
 # A single record does not tie with a haplotype that has this many.
-_OUTVOTING_COPIES = 4
+_OUTVOTING_COPIES = 3
 log = logging.getLogger(__name__)
 
 
@@ -175,7 +176,7 @@ def _identify(batch: SequenceBatch, reference: Reference, cutoff: float) -> Tabl
     batch, everyone = batch.without_gaps(), np.arange(len(batch))
     reasons = unusable_reasons(batch)
     neighbours, is_reversed = _search(batch, np.setdiff1d(everyone, list(reasons)), reference)
-    placed = reference.place(neighbours, np.zeros((len(batch), 2), np.int64))
+    placed = reference.place(Searches.of_queries(neighbours))
     ties = _ties(reference, neighbours, placed)
     confidence = np.minimum.accumulate(
         np.where(ties.any(2), np.minimum(placed.probabilities, 0.5), placed.probabilities), 1

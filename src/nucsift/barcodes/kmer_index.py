@@ -58,7 +58,7 @@ class KmerIndex:
         return cls(k, starts, records, positions)
 
     def candidates(
-        self, queries: Packed, target_lengths: Ints, ranges: Ints, budget: int, count: int
+        self, queries: Packed, target_lengths: Ints, heads: Int32s, ranges: Ints, budget: int, count: int
     ) -> tuple[Int32s, Int32s]:
         """The best `count` records for each query, or -1, and the query's site at which each starts.
 
@@ -70,7 +70,7 @@ class KmerIndex:
         records = np.full(shape, -1, np.int32)
         _score_records(
             *(queries.planes, queries.starts, queries.lengths, ranges),
-            *(self.k, self.starts, self.records, self.positions, target_lengths, budget),
+            *(self.k, self.starts, self.records, self.positions, target_lengths, heads, budget),
             *(np.empty((sites, 3), np.int64), np.empty(sites, np.int64), np.zeros(targets, np.uint64)),
             *(np.empty(targets + 1, np.int32), np.empty(_GRADES, np.int64)),
             *(shares, records, diagonals),
@@ -79,6 +79,15 @@ class KmerIndex:
         keys = (-shares.view(np.int32)).astype(np.int64) << 16 | np.arange(shape[1])
         best = np.sort(keys, axis=1)[:, :count] & 0xFFFF
         return np.take_along_axis(records, best, 1), np.take_along_axis(diagonals, best, 1)
+
+
+def find_heads(groups: Ints) -> Int32s:
+    """For each record, itself; or, if its common k-mers may be unlisted, the first of its group.
+
+    Such a record is scored for its own rare k-mers on top of all that its head has.
+    """
+    firsts, records = np.searchsorted(groups, groups), np.arange(len(groups))
+    return np.where(records - firsts < _LISTED_PER_GROUP, records, firsts).astype(np.int32)
 
 
 @inline
@@ -134,6 +143,7 @@ def _score_records(
     records: Int32s,
     positions: Int16s,
     target_lengths: Ints,
+    heads: Int32s,
     budget: int,
     found: Ints,
     weight_before: Ints,
@@ -172,6 +182,9 @@ def _score_records(
                     cells[record] = _add_hit(cells[record], weight, position - positions[np.uint64(place)])
         for rest in range(site, length + 1):
             weight_before[rest] = total
+        for item in range(touches):
+            record, head = np.uint64(touched[item]), np.uint64(heads[np.uint64(touched[item])])
+            cells[record] += (cells[head] >> _SCORE << _SCORE) * np.uint64(head != record)
         for level in range(len(histogram)):
             histogram[level] = 0
         for item in range(touches):

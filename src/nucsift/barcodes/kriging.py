@@ -14,7 +14,7 @@ from nucsift.core.bits import popcount
 from nucsift.core.jit import inline
 
 # The share of a neighbour's differences that is taken for noise, and the noise of an identical one.
-_RIDGE, _NUGGET = 0.2, 0.7
+_RIDGE, _NUGGET = 0.2, 1.5
 
 
 @inline

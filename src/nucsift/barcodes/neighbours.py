@@ -1,11 +1,12 @@
 """Each query's nearest records: k-mer candidates, aligned pairwise. Nothing holds all pairs."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from nucsift.barcodes.kmer_index import Int16s, Int32s, KmerIndex
+from nucsift.barcodes.kmer_index import Int16s, Int32s, KmerIndex, find_heads
 from nucsift.barcodes.kriging import krige
 from nucsift.barcodes.packed import HIGH, KNOWN, LOW, Packed, Words
 from nucsift.barcodes.pairwise import (
@@ -92,6 +93,10 @@ class Targets:
     def __len__(self) -> int:
         return len(self.packed)
 
+    @cached_property
+    def _heads(self) -> Int32s:
+        return find_heads(self.groups)
+
     def search(
         self,
         queries: Packed,
@@ -112,13 +117,15 @@ class Targets:
             within: For each query, the only range of targets to search.
         """
         found = Neighbours.empty(len(queries))
-        count = int(np.clip(budget // 100, 64, 160)) if within is None else 6
+        count = int(np.clip(budget // 80, 48, 160)) if within is None else 6
         ranges = np.empty((len(queries), 4), np.int64)
         ranges[:, 1:3], ranges[:, ::3] = excluded, (0, len(self)) if within is None else within
 
         def search_block(start: int, stop: int) -> None:
             block, out, targets = queries.take(np.arange(start, stop)), found[start:stop], self.packed
-            candidates = self.index.candidates(block, targets.lengths, ranges[start:stop], budget, count)
+            candidates = self.index.candidates(
+                block, targets.lengths, self._heads, ranges[start:stop], budget, count
+            )
             sites = int(block.lengths.max())
             words = sites // 64 + 1
             _compare(
@@ -249,7 +256,7 @@ def _composition(query: Words, words: int) -> tuple[int, float]:
 def _is_homologous(shared: int, errors: float, shorter: int, by_chance: float) -> bool:
     """Whether an overlap is long enough, and far better than the best alignments of unrelated sequences."""
     is_long = shared >= max(MIN_OVERLAP, min(100, shorter // 2))
-    return is_long and errors < by_chance * (0.6 * shared - 2.6 * shared**0.5)
+    return is_long and errors < by_chance * (0.62 * shared - 2.4 * shared**0.5)
 
 
 @inline

@@ -21,10 +21,10 @@ BAND_PADDING = 4 * HALF_BAND
 _ALL = ~np.uint64(0)
 _ZERO = np.uint64(0)
 _SIXTEEN = np.uint64(0xFFFF)
-# So many differences in 16 sites mean that the sequences have slipped, not mutated.
-_SLIPPED = 9
+# So many differences in 16 sites suggest a gap. It is sought if such stretches hold this share of them all.
+_SLIPPED, _SLIPPED_SHARE = 9, 0.2
 # Nearer than this to an end, a gap is as likely to be an artefact of the alignment.
-_END = 20
+_END = 30
 _DIAGONAL, _ACROSS, _DOWN = range(3)
 
 
@@ -32,8 +32,8 @@ _DIAGONAL, _ACROSS, _DOWN = range(3)
 def compare_without_gaps(
     query: Words, length: int, targets: Words, start: int, target_length: int, diagonal: int, masks: Words
 ) -> bool:
-    """Lay query site `i` on target site `i - diagonal`. False if some stretch calls for a gap."""
-    fits = True
+    """Lay query site `i` on target site `i - diagonal`. False if they call for a gap."""
+    total = slipped = 0
     for word in range((length + 63) >> 6):
         site = 64 * word - diagonal
         shared = different = radical = _ZERO
@@ -43,9 +43,11 @@ def compare_without_gaps(
             radical = (query[word, LOW] ^ window(targets, LOW, site)) & shared
             different = radical | (query[word, HIGH] ^ window(targets, HIGH, site)) & shared
             for shift in range(0, 64, 16):
-                fits &= popcount(different >> np.uint64(shift) & _SIXTEEN) < _SLIPPED
+                count = popcount(different >> np.uint64(shift) & _SIXTEEN)
+                total += count
+                slipped += count * (count >= _SLIPPED)
         masks[word, SHARED], masks[word, DIFFERENT], masks[word, RADICAL] = shared, different, radical
-    return fits
+    return slipped <= _SLIPPED_SHARE * total
 
 
 @inline

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nucsift.barcodes.choices import FEATURES, NEW, Census, Choices, describe_choices
-from nucsift.barcodes.neighbours import Neighbours
+from nucsift.barcodes.census import Census
+from nucsift.barcodes.choices import FEATURES, NEW, Choices, Searches, describe_choices
 from nucsift.barcodes.taxonomy import ROOT, UNKNOWN
 from nucsift.core.arrays import Doubles, Ints
 from nucsift.core.parallel import ordered_map
@@ -26,9 +26,6 @@ _PRIOR_LIMITS = {"species": 0.02, "genus": 0.10, "family": 0.16}
 _PRIOR_LIMIT = 0.20
 _PRIOR_STRENGTH = 2.0
 
-ERROR_RATE = 0.01
-"""The share of labels that is taken to be first wrong at any one rank."""
-
 _NEWTON_STEPS = 20
 
 
@@ -37,13 +34,11 @@ class Trials:
     """Searches for labelled sequences.
 
     Attributes:
-        excluded: The range of haplotypes that was hidden from each search.
         paths: The labels.
-        owners: The range of haplotypes whose label it is, which cannot support it. A decoy's is not its own.
+        owners: The range of haplotypes that a label comes from, which cannot support it.
     """
 
-    neighbours: Neighbours
-    excluded: Ints
+    searches: Searches
     paths: Ints
     owners: Ints
 
@@ -83,8 +78,8 @@ def given_choices(census: Census, trials: Trials, rank: int) -> tuple[Ints, Choi
     """The trials that have a choice at a rank, their choices, and the rows that their labels stand for."""
     parents = trials.paths[:, rank - 1] if rank else np.full(len(trials.paths), ROOT)
     has_choice = (trials.paths[:, rank] != UNKNOWN) & (census.size_without(parents, trials.owners) > 0)
-    queries = np.flatnonzero(has_choice & (trials.neighbours.targets[:, 0] >= 0))
-    choices = describe_choices(census, trials.neighbours, trials.excluded, queries, parents[queries], rank)
+    queries = np.flatnonzero(has_choice & (trials.searches.neighbours.targets[:, 0] >= 0))
+    choices = describe_choices(census, trials.searches, queries, parents[queries], rank)
     taxa = trials.paths[queries, rank]
     return queries, choices, choices.row_of(taxa, census.size_without(taxa, trials.owners[queries]))
 
@@ -108,16 +103,16 @@ def probabilities(choices: Choices, weights: Doubles) -> Doubles:
     return result
 
 
-def place(census: Census, weights: Doubles, neighbours: Neighbours, excluded: Ints) -> Placements:
+def place(census: Census, weights: Doubles, searches: Searches) -> Placements:
     """Walk down the taxonomy, taking the likeliest child among the neighbours at each rank."""
-    shape = (len(neighbours), len(weights))
+    shape = (len(searches.neighbours), len(weights))
     placed = Placements(np.full(shape, UNKNOWN), np.zeros(shape), np.full(shape, -1))
-    queries = np.flatnonzero(neighbours.targets[:, 0] >= 0)
+    queries = np.flatnonzero(searches.neighbours.targets[:, 0] >= 0)
     parents, so_far = np.full(len(queries), ROOT), np.ones(len(queries))
     for rank in range(len(weights)):
         if not len(queries):
             break
-        choices = describe_choices(census, neighbours, excluded, queries, parents, rank)
+        choices = describe_choices(census, searches, queries, parents, rank)
         values = np.where(choices.taxa > ROOT, probabilities(choices, weights[rank]), 0)
         best = np.flatnonzero(values == np.maximum.reduceat(values, choices.starts[:-1])[choices.questions])
         best = best[np.searchsorted(best, choices.starts[:-1])]

@@ -9,7 +9,7 @@ from nucsift.core.jit import kernel
 from nucsift.core.sequences import MISSING, SequenceBatch
 
 # One code for each usual set of stops, the largest sets first. Table 5 has those of 3, 4, 9, 13 and others.
-_CANDIDATE_CODES = (2, 1, 5, 6)
+_CANDIDATE_CODES = (2, 1, 5)
 _SAMPLE = 1000
 # A stop in the outermost codons is the gene's own, or the end of a read.
 _END = 6
@@ -40,7 +40,7 @@ def count_stops(batch: SequenceBatch, rows: Ints, code: int | None) -> tuple[int
     # A few pseudogenes must not tip the choice to a code with fewer stops, or to the wrong strand.
     share, reading = next(pair for pair in zip(shares, readings, strict=True) if pair[0] >= 0.9 * max(shares))
     # Short or GC-rich sequences lack stops by chance, and do so when they are read backwards too.
-    if not code and (share < 0.6 or share < open_share(backwards, reading) + 0.4):
+    if not code and (share < 0.7 or share < open_share(backwards, reading) + 0.4):
         return None, np.zeros(len(rows), np.int64)
     return reading[0], _stops(batch, rows, typical, *reading)
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from nucsift.barcodes.blame import blame
 from nucsift.barcodes.calibration import run_trials
-from nucsift.barcodes.choices import Census
-from nucsift.barcodes.neighbours import Neighbours, Targets
+from nucsift.barcodes.census import Census
+from nucsift.barcodes.choices import Searches
+from nucsift.barcodes.neighbours import Targets
 from nucsift.barcodes.placement import Placements, Trials, fit_weights, place, prior_limit
 from nucsift.barcodes.survey import Survey, collect, unusable_reasons
 from nucsift.barcodes.taxonomy import UNKNOWN
@@ -23,7 +24,9 @@ QUERY_BUDGET = 12_000
 
 # Wrong records matter where they have close relatives, and a small budget finds those.
 _SURVEY_BUDGET = 2000
+# Haplotypes with lower odds of being wrong are not judged again.
 _DOUBT = 0.001
+_NOISE = 0.01
 _LIMIT_WIDTH = 0.005
 _CALIBRATION_EDGES = (0.0, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99, 1.0)
 log = logging.getLogger(__name__)
@@ -53,9 +56,9 @@ class Reference:
     def ranks(self) -> tuple[str, ...]:
         return self.census.taxonomy.ranks
 
-    def place(self, neighbours: Neighbours, excluded: Any) -> Placements:
-        """The model has seen nothing from outside the reference's highest taxa, so `limits` speak for that."""
-        placed = place(self.census, self.weights, neighbours, excluded)
+    def place(self, searches: Searches) -> Placements:
+        """The model never saw a query from outside the reference's highest taxa; `limits` stand in."""
+        placed, neighbours = place(self.census, self.weights, searches), searches.neighbours
         distances = 1 - neighbours.identity(np.arange(len(neighbours))[:, None], placed.leaders)
         within = (1 - np.tanh((np.nan_to_num(distances) - self.limits) / _LIMIT_WIDTH / 2)) / 2
         placed.probabilities[:] *= np.minimum.accumulate(within, axis=1)
@@ -88,7 +91,7 @@ def prepare_reference(library: Library, threads: int | None) -> Reference:
         del survey
         log.info("calibrating")
         copies = collection.haplotypes.copies
-        census = Census.of(collection.taxonomy, ~is_wrong, copies, floor=0)
+        census = Census.of(collection.taxonomy, ~is_wrong, copies)
         trials = run_trials(collection, census, QUERY_BUDGET, threads)
         ids = [library.ids[row] for row in collection.haplotypes.leader_records.tolist()]
         about = {
@@ -99,24 +102,19 @@ def prepare_reference(library: Library, threads: int | None) -> Reference:
             "mislabelled_records": int(copies[is_wrong].sum()),
             "haplotypes": len(ids),
         }
-        weights, limits = fit_weights(census, trials, threads, TOL), _limits(census, trials)
+        weights, limits = fit_weights(census, trials, threads, _NOISE), _limits(census, trials)
         reference = Reference(ids, collection.strands, collection.targets, census, weights, limits, about)
-        about["calibration"] = _calibration_table(
-            reference.place(trials.neighbours, trials.excluded), trials, library.ranks
-        )
+        about["calibration"] = _calibration_table(reference.place(trials.searches), trials, library.ranks)
     return reference
-
-
-TOL = 0.01
 
 
 def _limits(census: Census, trials: Trials) -> Doubles:
     """A little beyond the furthest that a record lay from its nearest, while its own taxon was there."""
     everyone = np.arange(len(trials.paths))
-    distances = 1 - trials.neighbours.identity(everyone, np.zeros_like(everyone))
+    distances = 1 - trials.searches.neighbours.identity(everyone, np.zeros_like(everyone))
     limits = []
     for rank, taxa in zip(census.taxonomy.ranks, trials.paths.T, strict=True):
-        is_known = (taxa != UNKNOWN) & (census.size_without(taxa, trials.excluded) > 0) & ~np.isnan(distances)
+        is_known = (taxa != UNKNOWN) & (census.size_without(taxa, trials.owners) > 0) & ~np.isnan(distances)
         furthest = np.quantile(distances[is_known], 0.995) if is_known.any() else 0
         limits.append(max(1.15 * furthest + 4 * _LIMIT_WIDTH, prior_limit(rank) + 2 * _LIMIT_WIDTH))
     return np.array(limits)

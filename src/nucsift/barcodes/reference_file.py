@@ -9,7 +9,8 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from nucsift.barcodes.choices import FEATURES, Census
+from nucsift.barcodes.census import Census
+from nucsift.barcodes.choices import FEATURES
 from nucsift.barcodes.kmer_index import MAX_LENGTH, KmerIndex
 from nucsift.barcodes.neighbours import Targets
 from nucsift.barcodes.orient import STRAND_TABLE_SIZE
@@ -117,7 +118,7 @@ def _assemble(arrays: Arrays, description: dict[str, Any]) -> Reference:
     taxonomy = Taxonomy(tuple(ranks), names, arrays["paths"])
     packed = Packed(planes, arrays["starts"], arrays["lengths"])
     index = KmerIndex(k, kmer_starts, arrays["kmer_records"], arrays["kmer_positions"])
-    census = Census.of(taxonomy, arrays["trusted"] > 0, arrays["copies"], floor=0)
+    census = Census.of(taxonomy, arrays["trusted"] > 0, arrays["copies"])
     targets = Targets(packed, taxonomy.groups, index)
     return Reference(
         ids, arrays["strands"], targets, census, arrays["weights"], arrays["limits"], description["about"]

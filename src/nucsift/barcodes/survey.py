@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nucsift.barcodes.choices import Census
+from nucsift.barcodes.census import Census
+from nucsift.barcodes.choices import Searches
 from nucsift.barcodes.haplotypes import Haplotypes
 from nucsift.barcodes.kmer_index import MAX_LENGTH
 from nucsift.barcodes.neighbours import MIN_OVERLAP, Neighbours, Targets
 from nucsift.barcodes.orient import find_reversed, learn_strands
 from nucsift.barcodes.packed import Packed
 from nucsift.barcodes.placement import (
-    ERROR_RATE,
     Placements,
     Trials,
     chance,
@@ -31,12 +31,16 @@ from nucsift.io.lineages import Lineage
 FITTED_TRIALS = 8000
 """At most this many searches are used to fit a model."""
 
-_NOISE = 0.07
+# The prior share of labels that are first wrong at any one rank. The fit allows for many more, since a model
+# that learned a library's errors as a property of the marker would find none.
+_ERROR_RATE, _NOISE = 0.01, 0.07
 _ROUNDS = 3
-_IDENTICAL_COVER = 0.8
+_LEAST_CONSPECIFIC_DISTANCE = 0.007
+# Two haplotypes that accuse each other are contested unless their odds differ by this factor.
 _CLEAR_MARGIN = 3.0
-_NEAR_COPY = 0.01
-_LARGEST_GROUP = 12
+# Two haplotypes are identical if they agree on this share of the first one's length.
+_IDENTICAL_COVER = 0.8
+_NEAR_COPY, _LARGEST_GROUP, _GROUP_ODDS = 0.01, 12, 0.05
 _BLOCK = 2048
 # A search is repeated once neighbours with this much of its weight have lost trust.
 _STALE_WEIGHT = 0.1
@@ -92,6 +96,8 @@ class Survey:
     Attributes:
         census: Tells which haplotypes are trusted.
         neighbours: One row for each haplotype.
+        suspicion: For each haplotype, the odds that its label is wrong, under the first model.
+        identical: Pairs of haplotypes with one sequence, as two arrays.
         weights: The model of where a haplotype that the library has not seen belongs.
         contested: Haplotypes that lost trust to a neighbour whose own label was nearly as doubtful.
     """
@@ -112,9 +118,10 @@ class Survey:
         log.info("weighing the labels")
         self.fit()
         self.suspicion = self.odds(everyone).sum(1)
-        self._settle_trust()
-        self._set_trust(self.census.trusted & ~self._outlying_groups())
-        self._settle_trust()
+        self._settle_trust(np.zeros_like(self.contested))
+        grouped = self._outlying_groups()
+        self._set_trust(self.census.trusted & ~grouped)
+        self._settle_trust(grouped)
 
     def fit(self) -> None:
         sample = spread(np.flatnonzero(self.census.trusted), FITTED_TRIALS)
@@ -141,10 +148,23 @@ class Survey:
 
     def placements(self, haplotypes: Ints) -> Placements:
         def place_block(rows: Ints) -> Placements:
-            return place(self.census, self.weights, self.neighbours[rows], alone(rows))
+            return place(self.census, self.weights, self._searches(rows))
 
         parts = [vars(part).values() for part in ordered_map(place_block, _blocks(haplotypes), self._threads)]
         return Placements(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def conspecific_distance(self, share: float) -> float:
+        """The distance within which this share of haplotypes have a conspecific, of those that have one near."""
+        rows = spread(np.flatnonzero(self.census.trusted), FITTED_TRIALS)
+        targets, groups = self.neighbours.targets[rows], self.targets.groups
+        is_own = (
+            (groups[targets] == groups[rows, None])
+            & (targets >= 0)
+            & (self.taxonomy.paths[rows, -1:] != UNKNOWN)
+        )
+        has_one = is_own.any(1)
+        distances = 1 - self.neighbours.identity(rows[has_one], is_own.argmax(1)[has_one])
+        return max(float(np.quantile(distances, share)) if has_one.any() else 0, _LEAST_CONSPECIFIC_DISTANCE)
 
     def _odds(self, haplotypes: Ints, owners: Ints) -> Doubles:
         """A wrong label is a random one, so it shows as being likelier by chance than by its sequence."""
@@ -160,16 +180,22 @@ class Survey:
                     1 - likelihood,
                 )
         from_here_down = surprise[:, ::-1].cumsum(1)[:, ::-1]
-        odds: Doubles = ERROR_RATE * elsewhere * np.exp(np.minimum(from_here_down, _MAX_LOG_ODDS))
+        odds: Doubles = _ERROR_RATE * elsewhere * np.exp(np.minimum(from_here_down, _MAX_LOG_ODDS))
         return odds
 
-    def _settle_trust(self) -> None:
-        """Of two haplotypes that accuse each other, only the more suspect loses trust."""
+    def _settle_trust(self, grouped: Bools) -> None:
+        """Of two haplotypes that accuse each other, only the more suspect loses trust.
+
+        Those in `grouped` regain it less easily above the lowest rank, since they then vouch for each other.
+        """
         for _ in range(_ROUNDS):
-            suspects = np.flatnonzero(self.suspicion > 1)
+            suspects = np.flatnonzero(
+                self.suspicion > np.where(grouped & ~self.census.trusted, _GROUP_ODDS, 1)
+            )
             placed = self.placements(suspects)
             ranks = first_disagreement(placed.taxa, self.taxonomy.paths[suspects])
-            rows = np.flatnonzero(ranks >= 0)
+            is_minor = (ranks == len(self.taxonomy.ranks) - 1) & (self.suspicion[suspects] <= 1)
+            rows = np.flatnonzero((ranks >= 0) & ~is_minor)
             suspects = suspects[rows]
             accusers = self.neighbours.targets[suspects, placed.leaders[rows, ranks[rows]]]
             margin = self.suspicion[suspects] / (self.suspicion[accusers] + 1e-30)
@@ -185,7 +211,7 @@ class Survey:
         """Search again where a neighbour of weight has gained or lost trust, and weigh the labels again."""
         changed = trusted != self.census.trusted
         self.census = Census.of(self.taxonomy, trusted, self.census.copies)
-        # The first search saw every haplotype, so it tells who leans on one, even after a later search lost it.
+        # Only the first search saw every haplotype, so only it tells who leans on one.
         rows, supports, weights = self._leanings
         is_stale = np.bincount(rows, weights * changed[supports], len(changed)) > _STALE_WEIGHT
         is_stale |= (np.append(changed, False)[self.neighbours.targets[:, :3]]).any(1)
@@ -197,8 +223,8 @@ class Survey:
     def _outlying_groups(self) -> Bools:
         """Near-copies of a wrong record would vouch for each other, so they are put on trial together.
 
-        A group is a species' haplotypes that are linked by a few differences. It is outlying if it lies
-        nearest to another genus, or nearest to another species while most of its own lies elsewhere.
+        A group is a part of a species whose haplotypes are linked by a few differences. It is outlying if it
+        lies nearest to another genus, or nearest to another species while most of its own lies elsewhere.
         """
         targets, groups, paths = self.neighbours.targets, self.targets.groups, self.taxonomy.paths
         is_valid = np.append(self.census.trusted, False)[targets]
@@ -209,15 +235,21 @@ class Survey:
         members = np.flatnonzero((sizes > 1) & (sizes <= _LARGEST_GROUP))
         is_outside = is_valid[members] & (group[targets[members]] != group[members, None])
         nearest = targets[members, is_outside.argmax(1)]
-        is_minority = 2 * sizes[members] <= np.bincount(groups)[groups[members]]
-        is_other_genus = (paths[nearest, :-1] != paths[members, :-1]).any(1)
+        species_sizes = np.bincount(groups)[groups[members]]
+        is_minority = 2 * sizes[members] <= species_sizes
+        is_other_genus = (paths[nearest, :-1] != paths[members, :-1]).any(1) & (
+            sizes[members] < species_sizes
+        )
         is_outlying = is_outside.any(1) & (
             is_other_genus | (is_minority & (groups[nearest] != groups[members]))
         )
         return np.isin(group, group[members[is_outlying]])
 
     def _trials(self, rows: Ints, owners: Ints) -> Trials:
-        return Trials(self.neighbours[rows], alone(rows), self.taxonomy.paths[owners], alone(owners))
+        return Trials(self._searches(rows), self.taxonomy.paths[owners], alone(owners))
+
+    def _searches(self, rows: Ints) -> Searches:
+        return Searches(self.neighbours[rows], alone(rows), np.full(len(rows), -1), without_copies=True)
 
 
 def first_disagreement(placed: Ints, given: Ints) -> Ints:

@@ -116,9 +116,8 @@ class Taxonomy:
 
     @cached_property
     def groups(self) -> Ints:
-        """A rising number for each record's species. A record without one is a group of its own."""
-        last = self.paths[:, -1]
-        return ((last != np.roll(last, 1)) | (last == UNKNOWN)).cumsum()
+        """A rising number for each record's lineage: its species, if it has one."""
+        return np.append(0, (self.paths[1:] != self.paths[:-1]).any(1).cumsum())
 
     def lineage(self, record: int) -> Lineage:
         return tuple("" if taxon == UNKNOWN else self.names[taxon] for taxon in self.paths[record].tolist())

@@ -6,8 +6,8 @@ import numpy as np
 
 from nucsift.barcodes.blame import Blame
 from nucsift.barcodes.disputes import has_synonym, nearest_within
-from nucsift.barcodes.neighbours import NEIGHBOURS
-from nucsift.barcodes.survey import Survey, components, first_disagreement
+from nucsift.barcodes.neighbours import NEIGHBOURS, pair_identities
+from nucsift.barcodes.survey import Survey, alone, components, first_disagreement, spread
 from nucsift.barcodes.taxonomy import UNKNOWN, depth_of
 from nucsift.core.arrays import Bools, Ints
 from nucsift.io.lineages import Lineage
@@ -15,10 +15,15 @@ from nucsift.io.lineages import Lineage
 VERDICTS = OK, MISLABELLED, AMBIGUOUS, UNVERIFIABLE = ("ok", "mislabelled", "ambiguous", "unverifiable")
 
 # A label that is not blamed is ambiguous from these odds on: with a rival, and without one.
-_DOUBTFUL_ODDS, _ESTRANGED_ODDS = 1.0, 10.0
+_DOUBTFUL_ODDS, _ESTRANGED_ODDS = 2.0, 10.0
+# It is ambiguous, too, at this multiple of the distance within which 95% of haplotypes have a conspecific.
+_ESTRANGED_FACTOR = 4.0
 # So many species on one haplotype show that the marker does not resolve them, not that one is suspect.
 _UNRESOLVED = 3
 _NAMES_SHOWN = 4
+# A marker is conserved if this share of pairs from far apart in the taxonomy can be aligned.
+_SAMPLED_PAIRS, _CONSERVED_SHARE = 200, 0.25
+NOT_THE_MARKER = ": probably not this marker"
 
 
 @dataclass(slots=True)
@@ -48,17 +53,15 @@ def give_verdicts(survey: Survey, blame: Blame) -> list[Verdict]:
     """One for each haplotype."""
     is_wrong = blame.wrong
     verdicts = _undisputed(survey, blame, is_wrong)
+    _mark_estranged(survey, blame, verdicts)
     _mark_disputes(survey, blame, verdicts)
     _mark_shared(survey, is_wrong, verdicts)
-    for haplotype in np.flatnonzero(_is_isolated(survey)).tolist():
-        verdict = verdicts[haplotype]
-        note = "resembles no other record" if verdict.nearest < 0 else "resembles only a few records"
-        verdicts[haplotype] = Verdict(
-            UNVERIFIABLE,
-            f"{note}: probably not this marker",
-            nearest=verdict.nearest,
-            identity=verdict.identity,
-        )
+    is_foreign = _find_foreign(survey)
+    for haplotype in np.flatnonzero(is_foreign | (survey.neighbours.targets[:, 0] < 0)).tolist():
+        nearest, identity = verdicts[haplotype].nearest, verdicts[haplotype].identity
+        note = "resembles no other record" if nearest < 0 else "resembles only a few records"
+        note += NOT_THE_MARKER if is_foreign[haplotype] else ": a distant lineage, or not this marker"
+        verdicts[haplotype] = Verdict(UNVERIFIABLE, note, nearest=nearest, identity=identity)
     return verdicts
 
 
@@ -79,6 +82,7 @@ def _undisputed(survey: Survey, blame: Blame, is_wrong: Bools) -> list[Verdict]:
     lowest = taxonomy.paths[everyone, depths - 1]
     right_before = np.append(0, (~is_wrong).cumsum())
     others = np.diff(right_before[taxonomy.spans[lowest]])[:, 0] - 1
+    trusted_others = survey.census.size_without(lowest, alone(everyone))
     scores = blame.odds / (1 + blame.odds) / 2
     identities = survey.neighbours.identity(everyone, columns)
     verdicts = [
@@ -87,31 +91,35 @@ def _undisputed(survey: Survey, blame: Blame, is_wrong: Bools) -> list[Verdict]:
             scores.tolist(), supported.tolist(), nearest.tolist(), identities.tolist(), strict=True
         )
     ]
-    is_estranged = (blame.odds > _ESTRANGED_ODDS) & (others > 0)
-    for haplotype in np.flatnonzero((supported < depths) | (depths == 0) | is_estranged).tolist():
+    for haplotype in np.flatnonzero((supported < depths) | (depths == 0)).tolist():
         verdict, name = verdicts[haplotype], taxonomy.names[lowest[haplotype]]
         verdict.verdict = UNVERIFIABLE
         if not depths[haplotype]:
             verdict.note, verdict.score = "no lineage", np.nan
+        elif trusted_others[haplotype] == 0 < others[haplotype]:
+            verdict.note = f"the other records of {name} are near-copies of it, or in doubt too"
         elif others[haplotype] > 0:
             verdict.note = f"no other record of {name} is near it or overlaps it"
         elif survey.census.copies[haplotype] > 1:
             verdict.note = f"the only sequence of {name}, in {survey.census.copies[haplotype]} records"
         else:
             verdict.note = f"the only record of {name}"
-    estranged = np.flatnonzero(is_estranged)
-    within = nearest_within(survey, estranged, estranged, lowest[estranged])
-    for haplotype, target, identity in zip(
-        estranged.tolist(), *(part.tolist() for part in within), strict=True
-    ):
-        if target >= 0:
-            verdict = verdicts[haplotype]
-            verdict.verdict, verdict.rank = AMBIGUOUS, int(depths[haplotype]) - 1
-            verdict.nearest_given, verdict.given_identity = target, identity
-            verdict.note = (
-                f"far from the other records of {taxonomy.names[lowest[haplotype]]}, and in no other taxon"
-            )
     return verdicts
+
+
+def _mark_estranged(survey: Survey, blame: Blame, verdicts: list[Verdict]) -> None:
+    """Haplotypes that lie much further from their species than its records usually do, or than the model allows."""
+    taxonomy, lowest = survey.taxonomy, len(survey.taxonomy.ranks) - 1
+    species = taxonomy.paths[:, lowest]
+    others = survey.census.size_without(species, alone(np.arange(len(species))))
+    rows = np.flatnonzero((species != UNKNOWN) & (others > 0))
+    nearest, identities = nearest_within(survey, rows, rows, species[rows])
+    is_far = (1 - identities > _ESTRANGED_FACTOR * survey.conspecific_distance(0.95)) & (others[rows] > 1)
+    for place in np.flatnonzero((nearest >= 0) & (is_far | (blame.odds[rows] > _ESTRANGED_ODDS))).tolist():
+        verdict, name = verdicts[rows[place]], taxonomy.names[species[rows[place]]]
+        verdict.verdict, verdict.rank, verdict.supported = AMBIGUOUS, lowest, min(verdict.supported, lowest)
+        verdict.nearest_given, verdict.given_identity = int(nearest[place]), identities[place]
+        verdict.note = f"only {identities[place]:.1%} to the other records of {name}, but in no other taxon"
 
 
 def _mark_disputes(survey: Survey, blame: Blame, verdicts: list[Verdict]) -> None:
@@ -182,21 +190,27 @@ def _mark_shared(survey: Survey, is_wrong: Bools, verdicts: list[Verdict]) -> No
         if verdict.verdict == AMBIGUOUS and verdict.suggested:
             continue
         verdict.nearest, verdict.identity = twin, 1.0
-        is_only = survey.census.copies[haplotype] == 1 and verdict.verdict == UNVERIFIABLE
-        if is_only and len(names) + 1 >= _UNRESOLVED:
+        if verdict.verdict == UNVERIFIABLE and len(names) + 1 >= _UNRESOLVED:
             verdict.note += ": the marker does not tell them apart"
         else:
             verdict.verdict, verdict.rank, verdict.suggested = AMBIGUOUS, rank, lineages[twin]
 
 
-def _is_isolated(survey: Survey) -> Bools:
-    """Haplotypes in a small group that is homologous to nothing outside it."""
-    targets = survey.neighbours.targets
-    # A full list of neighbours already shows a group that is not small.
+def _find_foreign(survey: Survey) -> Bools:
+    """Haplotypes in a small group that is homologous to nothing outside it, though the rest mostly are.
+
+    Where distant taxa's sequences cannot be aligned anyway, as with ITS, none is found.
+    """
+    targets, packed = survey.neighbours.targets, survey.targets.packed
     is_full = targets[:, NEIGHBOURS // 2] >= 0
     rows, columns = np.nonzero((targets >= 0) & ~is_full[:, None])
-    group: Ints = components(rows, targets[rows, columns].astype(np.int64), len(targets))
+    group = components(rows, targets[rows, columns].astype(np.int64), len(targets))
     sizes = np.bincount(group)[group]
-    is_small = (np.bincount(group, is_full)[group] == 0) & (10 * sizes <= len(targets))
-    isolated: Bools = (is_small | (sizes == 1)) & ~is_full & (len(targets) > 1)
-    return isolated
+    is_foreign: Bools = (np.bincount(group, is_full)[group] == 0) & (
+        (10 * sizes <= len(targets)) | (sizes == 1)
+    )
+    sample = spread(np.flatnonzero(~is_foreign), _SAMPLED_PAIRS)
+    if not len(sample) or not is_foreign.any():
+        return np.zeros_like(is_foreign)
+    identities = pair_identities(packed.take(sample), packed, np.roll(sample, len(sample) // 2))
+    return is_foreign & (np.mean(~np.isnan(identities)) >= _CONSERVED_SHARE)
