@@ -9,9 +9,8 @@ from nucsift.coding import evidence as columns
 from nucsift.coding.default_model import DefaultModel, run_network
 from nucsift.coding.layers import PREDICTION
 from nucsift.coding.training import default, paper
-from nucsift.coding.training.examples import locate_cds
+from nucsift.coding.training.examples import make_examples
 from nucsift.coding.training.folds import assign_folds
-from nucsift.coding.training.train import balancing_weights
 from nucsift.coding.transcripts import without_tails
 from nucsift.core.metrics import balanced_error
 from nucsift.core.parallel import one_blas_thread
@@ -92,11 +91,8 @@ def transfer(examples, folds, species):
 
 def main():
     data, species = read_split(parser_for(__doc__).parse_args().data, "train")
-    weights = balancing_weights(data.is_coding, np.unique(species, return_inverse=True)[1])
-    examples, folds = (
-        locate_cds(data.batch, data.is_coding, weights),
-        assign_folds(without_tails(data.batch), data.genes, 0),
-    )
+    examples = make_examples(data.batch, data.is_coding, np.unique(species, return_inverse=True)[1])
+    folds = assign_folds(without_tails(data.batch), data.genes, 0)
     with one_blas_thread():
         print_table(["Error, %", *np.unique(species), "altered copies"], ablation(examples, folds, species))
         print_table(

@@ -5,23 +5,28 @@ from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
 __all__ = [
+    "AutoencoderSettings",
     "Model",
     "NucsiftError",
     "Table",
     "UsageError",
     "audit_library",
     "classify_transcripts",
+    "clean_library",
     "evaluate_models",
     "find_outgroups",
     "identify_barcodes",
     "load_model",
+    "load_reference",
     "save_model",
+    "save_reference",
     "train_model",
 ]
 
 if TYPE_CHECKING:
-    from nucsift.barcodes.audit import audit_library
-    from nucsift.barcodes.identify import identify_barcodes
+    from nucsift.barcodes.audit import audit_library, clean_library
+    from nucsift.barcodes.autoencoder import AutoencoderSettings
+    from nucsift.barcodes.identify import identify_barcodes, load_reference, save_reference
     from nucsift.barcodes.outgroups import find_outgroups
     from nucsift.coding.evaluate import evaluate_models
     from nucsift.coding.model import Model
@@ -33,6 +38,10 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that `nucsift --help` never waits for NumPy and numba.
 _HOMES = {
+    "save_reference": "barcodes.identify",
+    "load_reference": "barcodes.identify",
+    "clean_library": "barcodes.audit",
+    "AutoencoderSettings": "barcodes.autoencoder",
     "Model": "coding.model",
     "NucsiftError": "core.errors",
     "Table": "core.table",

@@ -48,10 +48,12 @@ def test_cpats_table_with_missing_records(cli, classes, tmp_path):
 
 
 @pytest.mark.parametrize("layout", ["nucsift", "cpc2", "cpat"])
-@pytest.mark.parametrize("separator", ["\t", ","])
+@pytest.mark.parametrize("separator", ["\t", ",", '"\t"'])
 def test_our_own_tables_score_as_the_model_does(cli, classes, tmp_path, layout, separator):
     table = tmp_path / "calls"
     text = cli("coding", classes[1], classes[3], "--format", layout).stdout
+    if '"' in separator:
+        text = "".join(f'"{line}"\n' for line in text.splitlines())
     table.write_text("\ufeffMy calls\n\n" + text.replace("\t", separator).replace("\n", "\r\n"))
     done = cli("evaluate", *classes, "--calls", table, "--cpat-cutoff", 0.5)
     assert figures(done, "default").items() <= figures(done, table).items()

@@ -9,7 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transcript_tools import batch_of, dna
 
+from nucsift.coding.inputs import Records
 from nucsift.coding.protein import fickett_scores, isoelectric_points
+from nucsift.core.sequences import SequenceBatch
 
 
 def read_fasta(path):
@@ -99,6 +101,21 @@ def test_a_gene_is_coding_if_any_transcript_is(cli, examples, tmp_path):
         ["gene4", "noncoding", "1", "0", "lnc2"],
         ["lone", "unscored", "1", "0", ""],
     ]
+
+
+@pytest.mark.parametrize(
+    ("header", "gene"),
+    [
+        ("STRG.1.1 gene=STRG.1", "STRG.1"),
+        ("ENST1.1 cdna chromosome:X gene:ENSG1.2 gene_biotype:lncRNA", "ENSG1.2"),
+        ("ENSMUST1.1|ENSMUSG7.3|-|", "ENSMUSG7.3"),
+        ("TRINITY_DN1_c0_g2_i3 len=300", "TRINITY_DN1_c0_g2"),
+        ("comp7_c0_seq2", "comp7_c0"),
+        ("NM_1 a pseudogene: processed", None),
+    ],
+)
+def test_genes_named_in_headers(header, gene):
+    assert Records(SequenceBatch.from_strings([header], [""])).genes == [gene]
 
 
 def test_cpat_format(cli, examples):

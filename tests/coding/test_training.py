@@ -9,7 +9,7 @@ from transcript_tools import batch_of, simulate, whole, write_fasta
 from nucsift import NucsiftError, classify_transcripts, load_model
 from nucsift.coding.model_file import serialise
 from nucsift.coding.training import copies
-from nucsift.coding.training.examples import locate_cds
+from nucsift.coding.training.examples import make_examples
 from nucsift.coding.training.folds import assign_folds
 from nucsift.core.sequences import SequenceBatch
 
@@ -132,12 +132,18 @@ def test_calibration_recovers_a_known_distortion():
     )
 
 
+def test_classes_weigh_the_same_within_each_species():
+    is_coding, species = np.arange(600) < 300, (np.arange(600) % 300 < np.repeat([50, 200], 300)).astype(int)
+    weights = make_examples(batch_of([*MRNAS.values(), *OTHERS.values()]), is_coding, species).weights
+    assert np.bincount(2 * species + is_coding, weights) == pytest.approx([175, 175, 125, 125])
+
+
 def test_a_partial_cds_is_put_in_frame():
     text, start, end = mrna(random.Random(0), 100)
     batch = SequenceBatch.from_strings(
         [f"a cds={start}-{end}", f"b|CDS:1-{end - start - 3}|"], [text, text[start + 3 :]]
     )
-    examples = locate_cds(batch, np.ones(2, bool), np.ones(2))
+    examples = make_examples(batch, np.ones(2, bool), np.zeros(2, int))
     assert examples.cds.tolist() == [[start - 1, end], [2, end - start - 3]]
 
 
@@ -151,7 +157,7 @@ def test_a_copy_keeps_a_piece_of_its_protein(make):
             for row, (start, end) in enumerate(examples.cds)
         ]
 
-    originals = locate_cds(batch_of(list(MRNAS.values())), np.ones(300, bool), np.ones(300))
+    originals = make_examples(batch_of(list(MRNAS.values())), np.ones(300, bool), np.zeros(300, int))
     for piece, protein in zip(
         proteins(make(originals, np.random.default_rng(0))), proteins(originals), strict=True
     ):

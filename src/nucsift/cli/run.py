@@ -101,6 +101,10 @@ class Run:
         }
         if path := self.options["summary"]:
             self.file(path).write(json.dumps(summary, indent=2, allow_nan=False).encode() + b"\n")
+        if self.wants_report:
+            from nucsift.report import render_report
+
+            self.file(self.options["report"]).write(render_report(result, summary))
 
     @classmethod
     def abandon(cls) -> None:

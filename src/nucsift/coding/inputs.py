@@ -18,7 +18,7 @@ from nucsift.io.sequences import RepeatedIds, Sequences, read_batches
 MIN_KNOWN_BASES = 30
 
 # `gene=X` (gffread, StringTie), `gene:X` (Ensembl), GENCODE's second field, and Trinity's prefix.
-_GENE = re.compile(r"\bgene(?:_id)?[=:]\"?([^\s\]\";]+)|\|(ENS[A-Z]*G\d+[.\d]*)|^(\S+_g\d+)_i\d+")
+_GENE = re.compile(r"\bgene(?:_id)?[=:]\"?([^\s\]\";]+)|\|(ENS[A-Z]*G\d+[.\d]*)|^(\S+_[cg]\d+)_(?:i|seq)\d+")
 
 
 class Records(NamedTuple):

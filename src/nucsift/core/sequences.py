@@ -124,6 +124,8 @@ class SequenceBatch:
 
     @cached_property
     def _missing_places(self) -> Ints:
+        if self.codes.max(initial=0) < MISSING:  # The usual case, and several times quicker to tell.
+            return np.empty(0, np.int64)
         return np.flatnonzero(self.codes == MISSING)
 
     def _places_of(self, is_wanted: Bools) -> Ints:

@@ -73,14 +73,15 @@ def _check_fit(models: Sequence[TranscriptModel], sizes: dict[str, int], genome:
     if absent := [model for model in models if model.chromosome not in sizes]:
         wanted = list(dict.fromkeys(model.chromosome for model in absent))
         raise NucsiftError(
-            f"{absent[0].place} lies on a sequence that {genome} lacks. The annotation has {_some(wanted)}, "
-            f"and the genome has {_some(list(sizes))}; check the genome, or rename them"
+            f"{absent[0].place} lies on a sequence that {genome} lacks. "
+            f"The annotation has {_some(wanted)}, and the genome has {_some(list(sizes))}; "
+            "use the genome that was annotated, or rename one side"
         )
     for model in models:
         if model.exons and model.exons[-1][1] > sizes[model.chromosome]:
             raise NucsiftError(
-                f"{model.place} ends at {model.exons[-1][1]:,}, but {model.chromosome!r} in {genome} has only "
-                f"{sizes[model.chromosome]:,} nt; use the assembly that was annotated"
+                f"{model.place} ends at {model.exons[-1][1]:,}, but {model.chromosome!r} in {genome} "
+                f"has only {sizes[model.chromosome]:,} nt; use the assembly that was annotated"
             )
 
 

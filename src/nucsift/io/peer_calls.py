@@ -30,9 +30,8 @@ def read_calls(path: PathLike) -> dict[str, PeerCall]:
     with open_input(path) as stream:
         text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors=TEXT_ERRORS)
         lines = enumerate(iter(lambda: text.readline(_MAX_LINE_LENGTH), ""), 1)
-        separator, header = next(
-            filter(None, (_as_header(line) for _, line in islice(lines, _TITLE_LINES))), ("", [])
-        )
+        layouts = (_as_header(line) for _, line in islice(lines, _TITLE_LINES))
+        separator, is_quoted, header = next(filter(None, layouts), ("", False, []))
         if not header:
             raise NucsiftError(
                 f"{name}: no column of coding probabilities; give CPAT's, CPC2's or nucsift's table"
@@ -41,7 +40,7 @@ def read_calls(path: PathLike) -> dict[str, PeerCall]:
             if not line.strip(f"{separator} \r\n"):
                 continue
             try:
-                record, call = _parse(header, _split(line, separator))
+                record, call = _parse(header, _split(line, separator, is_quoted))
             except (ValueError, csv.Error) as error:
                 raise NucsiftError(
                     f"{name}, line {number}: {error}; give the table as the tool wrote it"
@@ -51,18 +50,19 @@ def read_calls(path: PathLike) -> dict[str, PeerCall]:
     return calls
 
 
-def _split(line: str, separator: str) -> list[str]:
-    # The tools never quote, and an id may hold a quote; spreadsheets' CSV does quote.
-    cells = line.split("\t") if separator == "\t" else next(csv.reader([line], delimiter=separator), [])
+def _split(line: str, separator: str, is_quoted: bool) -> list[str]:
+    cells = next(csv.reader([line], delimiter=separator), []) if is_quoted else line.split(separator)
     return [cell.strip() for cell in cells]
 
 
-def _as_header(line: str) -> tuple[str, list[str]] | None:
+def _as_header(line: str) -> tuple[str, bool, list[str]] | None:
     for separator in "\t,;":
-        header = [cell.strip('"').lower() for cell in _split(line[:10_000], separator)]
+        # The tools never quote, and an id may hold a quote. R and spreadsheets do quote.
+        is_quoted = separator != "\t" or line.startswith('"')
+        header = [cell.lower() for cell in _split(line[:10_000], separator, is_quoted)]
         if any(column in header for column in _PROBABILITIES):
             # CPAT 2 gives its column of ids no name.
-            return separator, ["id", *header] if header[0] == "mrna_size" else header
+            return separator, is_quoted, ["id", *header] if header[0] == "mrna_size" else header
     return None
 
 

@@ -45,8 +45,8 @@ COPIES = (
     Copies(copies.truncated, 1.0, 0.15, of_both_classes=True),
     Copies(copies.noisy, 0.15, 0.2, of_both_classes=True),
     Copies(copies.gc_shifted, 0.25, 0.3, of_both_classes=True),
-    Copies(copies.shortened, 0.5, 0.15),
-    Copies(copies.exon_skipped, 0.25, 0.15),
+    Copies(copies.shortened, 0.3, 0.05),
+    Copies(copies.exon_skipped, 0.25, 0.05),
     Copies(copies.bare, 0.05, 0.2),
     Copies(copies.antisense, 0.2, 0.3),
 )

@@ -16,6 +16,8 @@ from nucsift.core.sequences import SequenceBatch, offsets_of
 _CDS = re.compile(r"(?i)[\s|]cds[=:](\d+)-(\d+)")
 _STOPS = tuple(CODONS[index] for index in stop_codons())
 _GUESS_TRUST = 0.1
+# Curated sets hold fewer small and partial proteins than real assemblies do.
+_SHORT_CDS, _SHORT_CDS_WEIGHT = 450, 1.5
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Examples:
         return Transcripts(self.batch.codes, origins + starts, origins + stops)
 
 
-def locate_cds(batch: SequenceBatch, is_coding: Bools, weights: Doubles) -> Examples:
+def make_examples(batch: SequenceBatch, is_coding: Bools, species: Ints) -> Examples:
     """Take each mRNA's CDS from its header, or else guess that it is the longest ORF."""
     whole = Transcripts(batch.codes, batch.offsets[:-1], batch.offsets[1:])
     cds = longest_orfs(whole)[:, :2] * is_coding[:, None]
@@ -72,7 +74,15 @@ def locate_cds(batch: SequenceBatch, is_coding: Bools, weights: Doubles) -> Exam
             span := _in_frame(batch.sequence(row), int(found[1]) - 1, int(found[2]))
         ):
             cds[row], trust[row] = span, 1.0
-    return Examples(batch, is_coding, weights, cds, trust)
+    return Examples(batch, is_coding, _weigh(is_coding, cds, species), cds, trust)
+
+
+def _weigh(is_coding: Bools, cds: Ints, species: Ints) -> Doubles:
+    """Within each species the classes weigh the same, so that species cannot stand in for the label."""
+    weights = np.where(is_coding & (cds[:, 1] - cds[:, 0] <= _SHORT_CDS), _SHORT_CDS_WEIGHT, 1.0)
+    groups = 2 * species + is_coding
+    balanced: Doubles = weights * np.bincount(species)[species] / (2 * np.bincount(groups, weights)[groups])
+    return balanced
 
 
 def _in_frame(sequence: str, start: int, end: int) -> tuple[int, int] | None:

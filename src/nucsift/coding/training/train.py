@@ -15,12 +15,12 @@ from nucsift.coding.model_file import DEFAULT_MODEL, load_model
 from nucsift.coding.paper_model import PaperModel
 from nucsift.coding.training import copies, default, paper
 from nucsift.coding.training.artefacts import find_artefacts
-from nucsift.coding.training.examples import locate_cds
+from nucsift.coding.training.examples import make_examples
 from nucsift.coding.training.folds import FOLDS, assign_folds
 from nucsift.coding.transcripts import without_tails
 from nucsift.core.arrays import Bools, Doubles, Floats, Ints
 from nucsift.core.errors import NucsiftError, UsageError
-from nucsift.core.metrics import balanced_error, calibration_error, class_weights
+from nucsift.core.metrics import balanced_error, calibration_error
 from nucsift.core.parallel import one_blas_thread
 from nucsift.core.sequences import SequenceBatch
 from nucsift.io.files import PathLike
@@ -95,7 +95,7 @@ def train_model(
             log_odds = model.score(transcripts.select(held_out)).log_odds
         else:
             epochs = epochs or default.EPOCHS
-            examples = locate_cds(data.batch, data.is_coding, balancing_weights(data.is_coding, species))
+            examples = make_examples(data.batch, data.is_coding, species)
             tensors, held_out, log_odds = default.fit_default_model(
                 examples, folds, start, epochs, seed, threads
             )
@@ -114,15 +114,6 @@ def train_model(
         "held_out": list(_figures(data, species, held_out, scores)),
     }
     return model
-
-
-def balancing_weights(is_coding: Bools, species: Ints) -> Doubles:
-    """Within each species the classes weigh the same, so that species cannot stand in for the label."""
-    weights = np.empty(len(species))
-    for number in np.unique(species):
-        rows = species == number
-        weights[rows] = class_weights(is_coding[rows]) * rows.sum()
-    return weights
 
 
 def _check_options(method: str, epochs: int | None, redraw_every: int | None, seed: int) -> None:
@@ -162,7 +153,7 @@ def _require_both_classes(is_coding: Bools, folds: Ints) -> None:
 
 def _with_decoys(data: Labelled, folds: Ints, random: np.random.Generator) -> tuple[Labelled, Ints]:
     """A decoy shares its mRNA's fold."""
-    batch, parents = copies.decoys(locate_cds(data.batch, data.is_coding, np.ones(len(folds))), random)
+    batch, parents = copies.decoys(make_examples(data.batch, data.is_coding, data.sources), random)
     is_coding = np.arange(len(folds) + len(batch)) < len(folds)
     both = SequenceBatch.concatenate([data.batch, batch])
     labelled = Labelled(both, is_coding, (~is_coding).astype(np.int64), ["all", "decoys"], [None] * len(both))

@@ -1,0 +1,57 @@
+import csv
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytest.importorskip("snakemake")
+
+
+@pytest.fixture
+def folder(examples, tmp_path):
+    return shutil.copytree(examples, tmp_path / "my samples; $HOME")
+
+
+def snakemake(examples, folder):
+    command = [
+        sys.executable,
+        "-m",
+        "snakemake",
+        "-s",
+        examples.parent / "workflows/Snakefile",
+        "--cores",
+        "2",
+        "--keep-going",
+    ]
+    path = f"{Path(sys.executable).parent}:/usr/bin:/bin"
+    return subprocess.run(["env", f"PATH={path}", *command], cwd=folder, capture_output=True, text=True)
+
+
+def test_it_resumes_after_a_failure_and_merges(examples, folder):
+    good = (folder / "transcripts.fasta").read_text()
+    (folder / "transcripts.fasta").write_text("")
+    assert snakemake(examples, folder).returncode != 0
+    results = folder / "results"
+    assert "empty" in (results / "logs/assembly.log").read_text()
+    assert sorted(path.stem for path in results.glob("*.tsv")) == ["audit", "identify", "outgroups"]
+    finished = (results / "samples/annotated.tsv").stat().st_mtime_ns
+
+    (folder / "transcripts.fasta").write_text(good)
+    assert snakemake(examples, folder).returncode == 0
+    assert (results / "samples/annotated.tsv").stat().st_mtime_ns == finished
+    rows = list(csv.DictReader((results / "coding.tsv").read_text().splitlines(), delimiter="\t"))
+    assert [(row["sample"], row["id"], row["gene_id"]) for row in rows[::10]] == [
+        ("assembly", "mrna1", ""),
+        ("annotated", "mrna1", "gene1"),
+    ]
+    assert len(rows) == 20
+
+
+def test_a_bad_sheet_is_named(examples, folder):
+    (folder / "samples.tsv").write_text(
+        "\ufeffMy run\nSample;Command;Input\r\n;;\r\na;Coding;x.fa\r\na;coding;y.fa\r\n"
+    )
+    done = snakemake(examples, folder)
+    assert "line 5: the sample name 'a' must be new" in done.stdout + done.stderr

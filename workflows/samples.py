@@ -1,0 +1,91 @@
+"""The workflow's sample sheet, and the merging of its results."""
+
+import csv
+import difflib
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+COMMANDS = ("coding", "outgroups", "audit", "identify")
+_FILE_OPTIONS = ("genome", "reference", "taxonomy")
+_REQUIRED = {"sample", "command", "input"}
+
+
+class Sample(NamedTuple):
+    command: str
+    files: list[str]
+    arguments: list[str]
+
+
+def read_samples(sheet: str) -> dict[str, Sample]:
+    """Paths are taken from the sheet's own folder."""
+    samples: dict[str, Sample] = {}
+    for number, row in _rows(Path(sheet)):
+        name, command, place = row["sample"], row["command"].lower(), f"{sheet}, line {number}"
+        if not re.fullmatch(r"\w[\w.-]*", name) or name in samples:
+            raise ValueError(
+                f"{place}: the sample name {name!r} must be new, and hold only letters, digits, . _ -"
+            )
+        if command not in COMMANDS or not row["input"]:
+            raise ValueError(f"{place}: give an input, and a command among {', '.join(COMMANDS)}")
+        paths = {
+            key: str(Path(sheet).absolute().parent / row[key])
+            for key in ("input", *_FILE_OPTIONS)
+            if row.get(key)
+        }
+        named = [f"--{key}={paths[key]}" for key in _FILE_OPTIONS if key in paths]
+        samples[name] = Sample(
+            command,
+            list(paths.values()),
+            [command, paths["input"], *named, *shlex.split(row.get("options", ""))],
+        )
+    if not samples:
+        raise ValueError(
+            f"{sheet}: no samples; it needs a header with sample, command and input, and a row each"
+        )
+    return samples
+
+
+def _rows(sheet: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    header: list[str] = []
+    separator = ""
+    for number, line in enumerate(sheet.read_text(encoding="utf-8-sig").replace("\xa0", " ").splitlines(), 1):
+        if not header:
+            separator = max("\t,;", key=line.count)
+        cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])]
+        if not header and {cell.lower() for cell in cells} >= _REQUIRED:
+            header = [cell.lower() for cell in cells]
+            _refuse_misspelt(header, f"{sheet}, line {number}")
+        elif header and any(cells) and not cells[0].startswith("#"):
+            yield number, dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
+
+
+def _refuse_misspelt(header: list[str], place: str) -> None:
+    """Other columns are the user's own, and are ignored."""
+    absent = sorted({*_FILE_OPTIONS, "options"} - set(header))
+    for column in header:
+        if close := difflib.get_close_matches(column, absent, cutoff=0.85):
+            raise ValueError(f"{place}: is the column {column!r} meant as {close[0]!r}? Rename it")
+
+
+def merge_tables(tables: Mapping[str, str], merged: str) -> None:
+    """Stack tables under a first column `sample`. A column that a table lacks stays empty in its rows."""
+    headers = {}
+    for name, path in tables.items():
+        with _open(path, "r") as table:
+            headers[name] = table.readline().rstrip("\n").split("\t")
+    columns = list(dict.fromkeys(column for header in headers.values() for column in header))
+    with _open(merged, "w") as out:
+        print("sample", *columns, sep="\t", file=out)
+        for name, path in tables.items():
+            with _open(path, "r") as table:
+                next(table)
+                for line in table:
+                    row = dict(zip(headers[name], line.rstrip("\n").split("\t"), strict=True))
+                    print(name, *(row.get(column, "") for column in columns), sep="\t", file=out)
+
+
+def _open(path: str, mode: str) -> TextIO:
+    return Path(path).open(mode, encoding="utf-8", errors="surrogateescape", newline="\n")
