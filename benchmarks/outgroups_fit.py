@@ -1,4 +1,4 @@
-"""Fit the default model of `nucsift outgroups` on planted sets. It needs PyTorch, and about ten minutes.
+"""Fit the default model of `nucsift outgroups` on planted sets. It needs PyTorch, and about 20 minutes.
 
     python benchmarks/outgroups_fit.py DATA
 
@@ -48,6 +48,11 @@ class Example:
     odds: np.ndarray
 
 
+def training_examples(data: Path, count: int) -> list[Example]:
+    sources = {name: training_records(data, name) for name in SHARES}
+    return aligned_examples(training_sets(sources, count, seed=1))
+
+
 def aligned_examples(sets: Iterable[PlantedSet]) -> list[Example]:
     examples = []
     for planted in sets:
@@ -91,6 +96,8 @@ def fit_scorer(
         matrices.append(as_matrix(evidence))
         chance = _chance_of_use(example, evidence["distance below top"])
         used = random.random(len(chance)) < chance
+        # A member that does not even align with its family is more likely misfiled than a lesson.
+        used &= (example.foreign > 0) | (evidence["unrelated"] == 0)
         # Sets count about equally, as they do in the benchmark.
         weights = example.copies / chance / (example.copies @ (example.foreign + 0.03) + 2)
         parts.append(
@@ -111,7 +118,7 @@ def fit_scorer(
                 odds, labels[batch], weights[batch] / weights.mean()
             )
 
-        members.append(_train(inputs, is_used, (32, 16), loss, steps=2000, seed=fold))
+        members.append(_train(inputs, is_used, (48, 16), loss, steps=len(examples) * 2 // 5, seed=fold))
     for example, matrix in zip(examples, matrices, strict=True):
         example.odds = _model(name, [members[example.fold]]).predict(name, dict(enumerate(matrix.T)))
     return dict(_model(name, members).arrays)
@@ -182,6 +189,7 @@ def _train(
     seed: int,
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """Each layer's weights and bias, with the standardising of the inputs folded into the first."""
+    torch.set_num_threads(1)
     torch.manual_seed(seed)
     flat = inputs.flatten(0, -2)
     mean, scale = flat.mean(0), is_used * (flat.std(0) > 1e-4) / (flat.std(0) + 1e-3)
@@ -238,12 +246,10 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("data", type=Path, help="the folder that holds barcodes/")
-    parser.add_argument("--sets", type=int, default=8000)
+    parser.add_argument("--sets", type=int, default=11000)
     parser.add_argument("-o", "--output", type=Path, default=MODEL_PATH)
     options = parser.parse_args()
-    torch.set_num_threads(1)
-    sources = {name: training_records(options.data, name) for name in SHARES}
-    examples = aligned_examples(training_sets(sources, options.sets, seed=1))
+    examples = training_examples(options.data, options.sets)
     save(fit_within_set(examples) | fit_reference(examples), options.output)
 
 

@@ -2,12 +2,15 @@
 
 import csv
 import gzip
+import math
 import random
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from statistics import fmean
 
 Record = dict[str, str]
 _COMPLEMENT = str.maketrans("ACGT", "TGCA")
@@ -31,9 +34,9 @@ class PlantedSet:
     records: list[Record]
     foreign: list[bool]
 
-    @property
+    @cached_property
     def sequences(self) -> list[tuple[str, str]]:
-        return [(record["id"], record["sequence"]) for record in self.records]
+        return [(f"r{number}", record["sequence"]) for number, record in enumerate(self.records)]
 
 
 _SPARSE = ("far", "near", "clean")
@@ -75,15 +78,26 @@ def is_held_out(family: str) -> bool:
     return zlib.crc32(family.encode()) % 4 == 0
 
 
-def planted_sets(data: Path, per_kind: int, seed: int) -> Iterator[PlantedSet]:
-    """For each source and kind, up to `per_kind` families of 30 to 500 records that the model never saw."""
+def average_precision(foreign: Sequence[bool], scores: Sequence[float]) -> float:
+    """In percent. Ties and records without a score count against the detector."""
+    ranked = sorted(zip((-score if score == score else math.inf for score in scores), foreign, strict=True))
+    places = [place for place, (_, is_foreign) in enumerate(ranked, 1) if is_foreign]
+    return 100 * fmean(found / place for found, place in enumerate(places, 1))
+
+
+def planted_sets(
+    data: Path, per_kind: int, seed: int, kinds: Sequence[str] = _DENSE, most: int = 500
+) -> Iterator[PlantedSet]:
+    """For each source and kind, up to `per_kind` families of 30 to `most` records that the model never saw."""
     for name, source in SOURCES.items():
         records = read_source(data, source)
         families = grouped(records, "family")
-        for kind in source.kinds:
+        for kind in (kind for kind in source.kinds if kind in kinds):
             chance = random.Random(f"{seed} {name} {kind}")
             large = [f for f in families if len(families[f]) >= 30 and (source.is_unseen or is_held_out(f))]
-            made = (_plant(records, families[f], kind, chance) for f in chance.sample(large, len(large)))
+            made = (
+                _plant(records, families[f], kind, most, chance) for f in chance.sample(large, len(large))
+            )
             for _, (members, intruders) in zip(range(per_kind), filter(None, made), strict=False):
                 mixed = [(r, False) for r in members] + [(r, True) for r in intruders]
                 chance.shuffle(mixed)
@@ -99,10 +113,10 @@ def grouped(records: list[Record], rank: str) -> dict[str, list[Record]]:
 
 
 def _plant(
-    records: list[Record], family: list[Record], kind: str, chance: random.Random
+    records: list[Record], family: list[Record], kind: str, most: int, chance: random.Random
 ) -> tuple[list[Record], list[Record]] | None:
     """Intruders come from other orders, or for `near` from other families of the same order."""
-    members = chance.sample(family, min(len(family), 500))
+    members = chance.sample(family, min(len(family), most))
     order, name = family[0]["order"], family[0]["family"]
     share = {"clean": 0, "heavy": 1 / 3}.get(kind, chance.uniform(0.01, 0.08))
     count = max(3, round(share * len(members))) if share else 0

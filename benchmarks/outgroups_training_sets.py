@@ -9,6 +9,7 @@ import random
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 from outgroups_tasks import (
@@ -29,16 +30,16 @@ from nucsift.barcodes.profile import build_profile
 from nucsift.core.sequences import SequenceBatch
 
 SHARES = {
-    "insect COI": 20,
-    "fish COI": 11,
-    "fish COI, one per species": 28,
-    "fish 12S": 8,
-    "fish 16S": 16,
+    "insect COI": 19,
+    "fish COI": 10,
+    "fish COI, one per species": 27,
+    "fish 12S": 13,
+    "fish 16S": 15,
     "plant rbcL": 3,
-    "fungal ITS2": 14,
+    "fungal ITS2": 13,
 }
 RANKS = {"order": 5, "family": 86, "genus": 5, "species": 4}
-KINDS = {"clean": 20, "few": 12, "scattered": 48, "clustered": 12, "mixed": 2, "heavy": 6}
+KINDS = {"clean": 20, "few": 11, "scattered": 46, "clustered": 12, "mixed": 2, "heavy": 9}
 _TRANSITION = str.maketrans("ACGT", "GTAC")
 
 
@@ -91,7 +92,7 @@ def training_sets(sources: dict[str, list[Record]], count: int, seed: int) -> It
         taxon = chance.choices(groups, [min(len(group), 300) for group in groups])[0]
         members = _members(taxon, chance)
         if len(grouped(members, "species")) > 0.5 * len(members):
-            members = chance.choices((_as_they_are, _resampled, _radiated), (4, 3, 3))[0](members, chance)
+            members = chance.choices((_as_they_are, _resampled, _radiated), (9, 7, 4))[0](members, chance)
         intruders = _intruders(sources[name], taxon[0], rank, kind, len(members), chance)
         if len(members) < 5 or 2 * len(intruders) > len(members) or (kind != "clean" and not intruders):
             continue
@@ -110,8 +111,9 @@ def _members(taxon: list[Record], chance: random.Random) -> list[Record]:
         genera = list(grouped(taxon, "genus").values())
         chosen = chance.choices(range(len(genera)), list(map(len, genera)), k=chance.randint(2, 10))
         taxon = [record for index in set(chosen) for record in genera[index]]
-    elif style < 0.25:
-        taxon = _one_per_species(taxon, chance)
+    elif style < 0.4:
+        usual = median(len(record["sequence"]) for record in taxon)
+        taxon = _one_per_species([r for r in taxon if len(r["sequence"]) >= 0.9 * usual], chance)
     size = 600 if chance.random() < 0.7 else round(math.exp(chance.uniform(math.log(6), math.log(400))))
     return chance.sample(taxon, min(len(taxon), size))
 
@@ -137,9 +139,11 @@ def _radiated(species: list[Record], chance: random.Random) -> list[Record]:
 
 def _resampled(species: list[Record], chance: random.Random) -> list[Record]:
     """Simulate a download in which some species were sequenced many times, and others once."""
-    genera = {record["genus"]: chance.lognormvariate(0, 1) for record in species}
-    popularity = [genera[record["genus"]] * chance.lognormvariate(0, 1.3) for record in species]
-    count = min(500, len(species) * chance.randint(3, 20))
+    species = chance.sample(species, min(len(species), chance.choice((8, 20, 50, 200))))
+    unevenness = chance.uniform(0.3, 1.3)
+    genera = {record["genus"]: chance.lognormvariate(0, unevenness) for record in species}
+    popularity = [genera[record["genus"]] * chance.lognormvariate(0, unevenness) for record in species]
+    count = min(500, len(species) * chance.randint(3, 40))
     return [_variant(record, chance) for record in chance.choices(species, popularity, k=count)]
 
 
