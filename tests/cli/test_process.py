@@ -157,8 +157,12 @@ def test_help_does_not_wait_for_numpy():
 def test_two_runs_share_a_cold_cache_in_a_home_that_cannot_be_written(examples, tmp_path):
     environment = {"HOME": "/proc/absent", "TMPDIR": str(tmp_path)}
     command = [*NUCSIFT, "coding", examples / "transcripts.fasta"]
-    processes = [subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) for _ in range(2)]
-    outputs = [process.communicate()[0] for process in processes]
-    outputs.append(run(*command[3:], env=environment).stdout)
-    assert outputs == [run(*command[3:]).stdout] * 3
+    processes = [
+        subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        for _ in range(2)
+    ]
+    (first, notice), (second, _) = (process.communicate() for process in processes)
+    later = run(*command[3:], env=environment)
+    assert first == second == later.stdout == run(*command[3:]).stdout
+    assert (b"compiles" in notice, b"compiles" in later.stderr) == (True, False)
     assert list(tmp_path.rglob("*.nbi"))

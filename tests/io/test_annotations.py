@@ -97,6 +97,12 @@ def test_faults_name_their_place_and_cause(files, text, message):
         splice(*files(text))
 
 
+def test_the_limit_on_lines(files, monkeypatch):
+    monkeypatch.setattr("nucsift.io.annotations.MAX_LINES", 2)
+    with pytest.raises(NucsiftError, match="over the limit of 2 lines"):
+        splice(*files(GTF))
+
+
 def test_a_repeated_chromosome_is_ambiguous(files):
     with pytest.raises(NucsiftError, match="two sequences are named 'chr2'"):
         splice(*files(GTF, GENOME + ">chr2\nCCCCCCC\n"))

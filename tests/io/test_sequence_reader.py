@@ -146,5 +146,11 @@ def test_repeated_ids_keep_their_records_and_warn_once(caplog):
     assert [record.getMessage()[:14] for record in caplog.records] == ["2 of 3 records"]
 
 
+def test_sequences_in_memory_may_be_bytes_or_absent():
+    assert pairs_of([read_all([(b"a", b"ACGT"), (7, None)])]) == [("a", "ACGT"), ("7", "")]
+    with pytest.raises(NucsiftError, match="pairs, not int"):
+        read_all([1, 2])
+
+
 def test_ids_given_in_memory_keep_their_spaces():
     assert read_all({"my gene": "AC"}).ids == ["my gene"]

@@ -26,6 +26,7 @@ class Messages(logging.Handler):
     def __init__(self, *, quiet: bool) -> None:
         super().__init__(logging.WARNING if quiet else logging.INFO)
         self.warnings: list[str] = []
+        self.remarks: list[str] = []
         self._status: Status | None = None
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -33,16 +34,22 @@ class Messages(logging.Handler):
         if record.levelno >= logging.WARNING:
             self.warnings.append(text)
             print(f"nucsift: warning: {text}", file=sys.stderr)
+        elif getattr(record, "keep", False):
+            # In a log it waits for success, so that a failure is still one line.
+            self.remarks.append(text)
+            if sys.stderr.isatty():
+                self.print_remarks()
         elif sys.stderr.isatty():
-            self._show(text, keep=getattr(record, "keep", False))
+            self._show(text)
 
-    def _show(self, text: str, *, keep: bool) -> None:
+    def print_remarks(self) -> None:
+        while self.remarks:
+            print(f"nucsift: {self.remarks.pop(0)}", file=sys.stderr)
+
+    def _show(self, text: str) -> None:
         from rich.console import Console
         from rich.text import Text
 
-        if keep:
-            print(f"nucsift: {text}", file=sys.stderr)
-            return
         if self._status is None:
             self._status = Console(stderr=True).status("")
             self._status.start()
@@ -133,4 +140,5 @@ class Run:
         self._cleanup.__exit__(kind, error, trace)
         Run._current = None
         if error is None and self._closing_line and not self.options["quiet"]:
+            self._messages.print_remarks()
             print(f"nucsift {self.command}: {self._closing_line}", file=sys.stderr)

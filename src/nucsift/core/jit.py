@@ -91,7 +91,11 @@ class _CompilationNotice(numba.core.event.Listener):  # type: ignore[misc]
 @cache
 def _announce_compilation() -> None:
     later = "later runs start at once" if _cache_folder() else "set NUCSIFT_CACHE to a folder to keep them"
-    log.info("compiling kernels for this machine, which takes some seconds; %s", later, extra={"keep": True})
+    log.info(
+        "a first run compiles kernels for this machine, which takes some seconds; %s",
+        later,
+        extra={"keep": True},
+    )
 
 
 numba.core.event.register("numba:compile", _CompilationNotice())

@@ -39,7 +39,7 @@ def ordered_map(
     try:
         for item in chain(first_two, items):
             pending.append(pool.submit(function, item))
-            if len(pending) > 2 * threads:
+            while pending and (len(pending) > 2 * threads or pending[0].done()):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -12,6 +12,7 @@ from nucsift.core.errors import NucsiftError
 from nucsift.io.files import TEXT_ERRORS, PathLike, display_name, open_input
 
 MAX_LINE_LENGTH = 1 << 20
+MAX_LINES = 30_000_000
 
 _ANY_TRANSCRIPT = re.compile(r"(?i).*(?:RNA|transcript|gene_segment)")
 _PARTS = re.compile(r"(?i)CDS|.*UTR|(?:start|stop)_codon")
@@ -63,6 +64,8 @@ def _feature_lines(lines: Iterable[str], name: str) -> Iterator[tuple[int, str]]
             raise NucsiftError(
                 f"{name}, line {number}: binary data or an endless line; give GTF, GFF3 or BED12 text"
             )
+        if number > MAX_LINES:
+            raise NucsiftError(f"{name}: over the limit of {MAX_LINES:,} lines; split it by chromosome")
         line = raw.strip()
         if line.startswith((">", "@", "##FASTA")):
             if not has_started:

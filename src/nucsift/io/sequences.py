@@ -102,10 +102,19 @@ def _batches_of(sequences: Sequences, max_length: int) -> Iterator[SequenceBatch
             yield from read_stream(stream, display_name(path), max_length)
 
 
-def _from_memory(pairs: Iterator[tuple[str, str]]) -> Iterator[SequenceBatch]:
-    while chunk := list(islice(pairs, 1024)):
-        texts = ("" if text is None else str(text) for _, text in chunk)
-        yield SequenceBatch.from_strings((str(name) for name, _ in chunk), texts, whole_ids=True)
+def _from_memory(items: Iterator[Any]) -> Iterator[SequenceBatch]:
+    while chunk := list(islice(items, 1024)):
+        names, texts = zip(*map(_as_pair, chunk), strict=True)
+        yield SequenceBatch.from_strings(names, texts, whole_ids=True)
+
+
+def _as_pair(item: Any) -> tuple[str, str]:
+    if not isinstance(item, tuple | list) or len(item) != 2:
+        raise UsageError(f"sequences in memory are (id, sequence) pairs, not {type(item).__name__} objects")
+    name, text = (
+        str(part, "utf-8", TEXT_ERRORS) if isinstance(part, bytes | bytearray) else part for part in item
+    )
+    return str(name), "" if text is None else str(text)
 
 
 def read_stream(

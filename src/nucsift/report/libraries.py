@@ -30,7 +30,7 @@ def audit_page(result: Table) -> Page:
     listed["neighbours"] = [describe_neighbours(row) for row in rows[:MAX_ROWS].tolist()]
     page = Page(
         f"{len(mislabelled):,} of {count_of(about['records'], 'record')} mislabelled",
-        "An ambiguous record fits more than one taxon. An unverifiable one has nothing to be checked against.",
+        "An ambiguous record fits more than one taxon. An unverifiable one cannot be checked.",
         [
             Bars("Verdicts", about["verdicts"]),
             Bars("Mislabelled, by highest wrong rank", about["mislabelled_by_rank"]),
