@@ -189,7 +189,7 @@ def _pseudogene_remark(is_shifted: bool, stops: int) -> str:
 
 
 def _identities_within(survey: Survey) -> dict[str, list[float]]:
-    """By rank, quantiles (5, 50, 95%) of the identity to the nearest haplotype that shares it and no lower one."""
+    """By rank, quantiles (5, 50, 95%) of the identity to the nearest haplotype that shares no lower one."""
     paths, targets = survey.taxonomy.paths, survey.neighbours.targets
     rows = np.flatnonzero(survey.census.trusted)[:: len(paths) // 20_000 + 1]
     theirs, ours = paths[targets[rows]], paths[rows, None]

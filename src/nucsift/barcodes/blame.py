@@ -14,31 +14,35 @@ from nucsift.barcodes.survey import Survey, spread
 from nucsift.barcodes.taxonomy import UNKNOWN
 from nucsift.core.arrays import Bools, Doubles, Ints
 
-_DECOYS_PER_RANK = 600
+_DECOYS_PER_RANK = 1000
 
 # The weight of each piece of evidence: above the lowest rank, and at it.
 _WEIGHTS = {
     "odds": (1.0, 1.0),
     "sureness": (0.4, 0.0),
-    "nearness": (0.3, 0.9),
-    "supporters": (0.5, 0.5),
-    "records of the rival": (0.0, 0.7),
-    "conspecifics that fit": (0.2, 1.0),
+    "nearness": (0.4, 0.7),
+    "supporters": (0.5, 0.7),
+    "records of the rival": (0.0, 0.5),
+    "conspecifics that fit": (0.4, 0.8),
     "distance from conspecifics": (0.6, 0.0),
     "disorder of the genus": (-0.4, 0.0),
     "repeats": (-0.5, -0.5),
     "synonym": (-3.0, -3.0),
-    "copies": (0.0, -0.7),
+    "copies": (0.0, -0.5),
     "copies near conspecifics": (0.0, -1.5),
 }
 # A record is called mislabelled only with a suggestion of this probability.
-_SURE_SUGGESTION = 0.65
+_SURE_SUGGESTION = 0.6
+# Few right labels outscore this quantile of the decoys, so the labels that do tell how many are wrong.
+_COUNTED_FROM = 0.35
 # The share of wrong labels expected among the last disputes that are blamed.
 _MARGINAL_PRECISION = 0.7
 # However rare errors seem, a score is enough if it is overwhelming, or strong and usual for a decoy.
 _OVERWHELMING, _STRONG, _USUAL_QUANTILE = 6.0, 4.0, 0.15
 # The more errors a rank has, the less a score needs to be strong.
 _LENIENCE = 0.4
+# A rank without one dispute that is weaker than this quantile of the decoys shows no sign of natural discord.
+_WEAKEST_QUANTILE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +80,7 @@ def blame(survey: Survey, doubted: Ints) -> Blame:
         scores, counts = _score(survey, decoys, real)
         here = real.ranks == rank
         margins[here] -= _threshold(
-            np.sort(margins[here & is_sure]), np.sort(scores[counts & (decoys.ranks == rank)])
+            margins[here], is_sure[here], np.sort(scores[counts & (decoys.ranks == rank)])
         )
     return Blame(odds, real, margins, (margins >= 0) & is_sure & ~survey.contested[real.haplotypes])
 
@@ -103,14 +107,20 @@ def _decoys(survey: Survey, fitting: Ints, rank: int) -> tuple[Ints, Ints]:
     return fitting[rows], np.where(owners < own[rows, 0], owners, owners + sizes[rows])
 
 
-def _threshold(real: Doubles, decoys: Doubles) -> float:
-    """From sorted scores. Few right labels outscore half of the decoys, which tells how many are wrong."""
+def _threshold(scores: Doubles, is_sure: Bools, decoys: Doubles) -> float:
+    """From the scores of one rank's real disputes, and the sorted ones of its decoys."""
     if not len(decoys):
         return _STRONG
-    wrong = 2 * np.count_nonzero(real >= np.median(decoys)) + 1
+    weakest = float(np.quantile(decoys, _WEAKEST_QUANTILE))
+    if scores.min() >= weakest:
+        return min(weakest, _OVERWHELMING)
+    real = np.sort(scores[is_sure])
+    wrong = np.count_nonzero(real >= np.quantile(decoys, _COUNTED_FROM)) / (1 - _COUNTED_FROM) + 1
     candidates = np.append(real, np.inf)
     found = wrong * (1 - np.searchsorted(decoys, candidates) / len(decoys))
     blamed = len(real) - np.searchsorted(real, candidates)
     best = candidates[np.argmax(found - _MARGINAL_PRECISION * blamed)]
+    # The weakest of a few wrong labels is unlikely to lie far out in the decoys' tail.
+    best = max(best, np.quantile(decoys, 1 / (wrong + 2)))
     strong = _STRONG - _LENIENCE * np.log(wrong)
     return float(min(best, _OVERWHELMING, max(np.quantile(decoys, _USUAL_QUANTILE), strong)))

@@ -26,7 +26,7 @@ _SIMULATED_DIVERGENCE = 0.005
 def run_trials(collection: Collection, census: Census, budget: int, threads: int | None) -> Trials:
     """Search for trusted records as for queries.
 
-    A known species is drawn as often as it has records, like a specimen; each new one is as likely as another.
+    A known species is drawn as often as it has records, like a specimen; new ones are drawn evenly.
     """
     random, taxonomy = np.random.default_rng(0), collection.taxonomy
     paths, lowest = taxonomy.paths, len(taxonomy.ranks) - 1
@@ -37,7 +37,7 @@ def run_trials(collection: Collection, census: Census, budget: int, threads: int
     def draw(chances: Doubles, count: float) -> Ints:
         if not chances.any():
             return np.empty(0, np.int64)
-        size = min(int(count), _TRIALS_PER_HAPLOTYPE * np.count_nonzero(chances) + 10)
+        size = min(int(count), _TRIALS_PER_HAPLOTYPE * int(np.count_nonzero(chances)) + 10)
         return random.choice(len(paths), size, p=chances / chances.sum())
 
     has_conspecifics = (paths[:, lowest] != UNKNOWN) & (census.sizes[paths[:, lowest]] > 1)

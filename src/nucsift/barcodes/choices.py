@@ -66,7 +66,7 @@ class Searches:
 
 @dataclass(frozen=True, eq=False)
 class Choices:
-    """The choices of question `i` are rows `starts[i]:starts[i + 1]`: `NEW`, the children seen, and any `FAR`.
+    """The choices of question `i` are rows `starts[i]:starts[i + 1]`: `NEW`, the children seen, any `FAR`.
 
     Attributes:
         taxa: The child, or `NEW` or `FAR`.
@@ -111,13 +111,13 @@ def describe_choices(census: Census, searches: Searches, queries: Ints, parents:
     taxa, sizes, leaders = np.empty((3, room), np.int64)
     starts = np.zeros(len(queries) + 1, np.int64)
     _describe(
-        *(queries, parents, rank, int(searches.without_copies), facts),
-        *(neighbours.targets, neighbours.overlap, neighbours.differences, neighbours.radical),
-        *(neighbours.weights, neighbours.residual),
-        *(taxonomy.paths, taxonomy.is_named, census.trusted, census.copies, census.sizes, census.records),
-        *(np.empty((NEIGHBOURS, 3), np.int64), np.empty(NEIGHBOURS)),
-        *(features, taxa, sizes, leaders, starts),
-    )
+        queries, parents, rank, int(searches.without_copies), facts,
+        neighbours.targets, neighbours.overlap, neighbours.differences, neighbours.radical,
+        neighbours.weights, neighbours.residual,
+        taxonomy.paths, taxonomy.is_named, census.trusted, census.copies, census.sizes, census.records,
+        np.empty((NEIGHBOURS, 3), np.int64), np.empty(NEIGHBOURS),
+        features, taxa, sizes, leaders, starts,
+    )  # fmt: skip
     used = starts[-1]
     return Choices(features[:used], taxa[:used], sizes[:used], leaders[:used], starts)
 

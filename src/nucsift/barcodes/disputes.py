@@ -14,8 +14,8 @@ _RIVAL_PROBABILITY, _ODDS = 0.4, 0.003
 # Species this close may share haplotypes, through recent descent or hybrids.
 _SHARING_DISTANCE = 0.04
 # Further down the neighbours than this, as few differences come only from a shorter overlap.
-_TIE_REACH = 4
-_USUAL = 0.9
+_TIE_REACH, _TIE_MARGIN = 4, 1
+_USUAL = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,10 +72,10 @@ def find_disputes(survey: Survey, haplotypes: Ints, owners: Ints, odds: Doubles)
 
 
 def is_clear_cut(survey: Survey, cases: Disputes) -> Bools:
-    """False for a dispute at the lowest rank that the marker cannot settle.
+    """False for a dispute that rests on one doubtful haplotype, or that the marker cannot settle.
 
-    That is so if a third taxon is as near as the rival, or if the label's own has a haplotype that is as
-    near as conspecifics usually are, or has only haplotypes that do not overlap this one.
+    At the lowest rank it cannot if a third taxon is as near as the rival, or if the label's own has a
+    haplotype as near as conspecifics usually are, or has only haplotypes that do not overlap this one.
     """
     rows = np.flatnonzero(cases.ranks == len(survey.taxonomy.ranks) - 1)
     haplotypes, given, leaders = (
@@ -88,12 +88,35 @@ def is_clear_cut(survey: Survey, cases: Disputes) -> Bools:
     is_third = (taxa != cases.rivals[rows, None]) & (taxa != given[:, None]) & (taxa != UNKNOWN)
     is_third &= np.append(survey.census.trusted, False)[targets]
     is_third &= np.arange(targets.shape[1]) <= leaders[:, None] + _TIE_REACH
-    is_tied = (is_third & (differences <= differences[np.arange(len(rows)), leaders, None])).any(1)
+    is_tied = (
+        is_third & (differences <= differences[np.arange(len(rows)), leaders, None] + _TIE_MARGIN)
+    ).any(1)
     _, identities = nearest_within(survey, haplotypes, cases.owners[rows], given)
     is_alone = survey.census.size_without(given, alone(cases.owners[rows])) == 0
     is_clear = np.full(len(cases), survey.neighbours.differences.any())
     is_clear[rows] &= ~is_tied & (is_alone | (1 - identities > survey.conspecific_distance(_USUAL)))
-    return is_clear
+    return is_clear & ~_rests_on_a_stray(survey, cases)
+
+
+def _rests_on_a_stray(survey: Survey, cases: Disputes) -> Bools:
+    """Whether the rival has just one haplotype close by, which lies far from the rest of its own species."""
+    leaders = survey.neighbours.targets[cases.haplotypes, cases.leaders].astype(np.int64)
+    rows = np.flatnonzero(_support(survey, cases)[1] == 1)
+    _, identities = nearest_within(
+        survey, leaders[rows], leaders[rows], survey.taxonomy.paths[leaders[rows], -1]
+    )
+    is_stray = np.zeros(len(cases), np.bool_)
+    is_stray[rows] = 1 - identities > survey.estranged_distance()
+    return is_stray
+
+
+def _support(survey: Survey, cases: Disputes) -> tuple[Doubles, Ints]:
+    """The distance to the rival, and how many of its haplotypes are nearly as close."""
+    neighbours, rows = survey.neighbours, cases.haplotypes
+    distances = (np.maximum(neighbours.differences[rows], 1) + 0.5) / np.maximum(neighbours.overlap[rows], 1)
+    distance = distances[np.arange(len(cases)), cases.leaders]
+    is_rival = survey.taxonomy.paths[neighbours.targets[rows], cases.ranks[:, None]] == cases.rivals[:, None]
+    return distance, (is_rival & (distances < 2 * distance[:, None] + 0.01)).sum(1)
 
 
 def nearest_within(survey: Survey, haplotypes: Ints, owners: Ints, taxa: Ints) -> tuple[Ints, Doubles]:
@@ -114,12 +137,9 @@ def nearest_within(survey: Survey, haplotypes: Ints, owners: Ints, taxa: Ints) -
 
 def describe(survey: Survey, cases: Disputes, real: Disputes) -> dict[str, Doubles]:
     """The evidence on some disputes, in the light of the library's `real` ones, on logarithmic scales."""
-    taxonomy, neighbours, rows = survey.taxonomy, survey.neighbours, cases.haplotypes
+    taxonomy, rows = survey.taxonomy, cases.haplotypes
     given, rivals = taxonomy.paths[cases.owners], cases.rivals
-    distances = (np.maximum(neighbours.differences[rows], 1) + 0.5) / np.maximum(neighbours.overlap[rows], 1)
-    distance = distances[np.arange(len(cases)), cases.leaders]
-    is_rival = taxonomy.paths[neighbours.targets[rows], cases.ranks[:, None]] == rivals[:, None]
-    supporters = (is_rival & (distances < 2 * distance[:, None] + 0.01)).sum(1)
+    distance, supporters = _support(survey, cases)
     conspecifics, misfits = _others(taxonomy, cases, real, given[:, -1])
     congeners, disputed = _others(taxonomy, cases, real, given[:, max(len(taxonomy.ranks) - 2, 0)])
     fitting = conspecifics - misfits
@@ -142,7 +162,7 @@ def describe(survey: Survey, cases: Disputes, real: Disputes) -> dict[str, Doubl
         "supporters": np.log1p(supporters) - 1,
         "conspecifics that fit": np.log1p(np.minimum(fitting, 4)),
         "distance from conspecifics": np.log(own_distance / distance),
-        "disorder of the genus": np.log((disputed + 0.2) / (congeners + 2)) + 3,
+        "disorder of the genus": np.log((disputed - misfits * (fitting > 0) + 0.2) / (congeners + 2)) + 3,
         "repeats": np.log1p(repeats - (is_whole if cases is real else 0)),
         "records of the rival": np.log(np.minimum(survey.census.records[rivals], 4)),
         "copies": np.log(copies),
@@ -162,7 +182,8 @@ def has_synonym(taxonomy: Taxonomy, cases: Disputes) -> Bools:
             members = np.unique(taxonomy.paths[slice(*taxonomy.spans[rival]), last])
             stems[rival] = {_stem(taxonomy.names[taxon]) for taxon in members if taxon != UNKNOWN} - {""}
         found[row] = species != UNKNOWN and _stem(taxonomy.names[species]) in stems[rival]
-    return found & (cases.placed.taxa[:, last] != UNKNOWN)
+    found &= cases.placed.taxa[:, last] != UNKNOWN
+    return found
 
 
 def _stem(binomial: str) -> str:
@@ -190,4 +211,5 @@ def _others(taxonomy: Taxonomy, cases: Disputes, real: Disputes, taxa: Ints) -> 
 
 
 def _pairs(first: Ints, second: Ints) -> Ints:
-    return np.minimum(first, second) << 32 | np.maximum(first, second)
+    pairs: Ints = np.minimum(first, second) << 32 | np.maximum(first, second)
+    return pairs

@@ -27,7 +27,7 @@ from nucsift.io.files import OutputFiles, PathLike, open_input
 from nucsift.io.library import LibrarySource, TaxonomySource, read_library, read_records
 from nucsift.io.markers import canonical_marker
 
-DEFAULT_CONFIDENCE = 0.6
+DEFAULT_CONFIDENCE = 0.65
 
 _BLOCK = 1024
 _TOP_TAXA = 50
@@ -229,9 +229,9 @@ def _search(batch: SequenceBatch, rows: Ints, reference: Reference) -> tuple[Nei
 
 
 def _ties(reference: Reference, neighbours: Neighbours, placed: Placements) -> Bools:
-    """By query, rank and neighbour: whether it is of another taxon than the likeliest, with the same sequence.
+    """By query, rank and neighbour: whether it has the likeliest taxon's sequence under another name.
 
-    Such a neighbour differs from the query as the likeliest taxon's nearest does, and so gets the same weight.
+    It then differs from the query as that taxon's nearest record does, and gets the same weight.
     """
     rows, leaders = np.arange(len(neighbours))[:, None], placed.leaders
     census, targets = reference.census, neighbours.targets

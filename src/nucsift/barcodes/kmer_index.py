@@ -24,7 +24,8 @@ MAX_LENGTH = 32_000
 _LISTED_PER_GROUP = 4
 _KMERS_PER_RECORD = 200
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
-_FIELD, _CONFIRMED, _SCORE = np.uint64(0xFFFF), np.uint64(16), np.uint64(32)
+_SAME_DIAGONAL = 16
+_FIELD, _VOTES, _SCORE = np.uint64(0xFFFF), np.uint64(16), np.uint64(32)
 _GRADES = 512
 
 
@@ -44,7 +45,7 @@ class KmerIndex:
     def build(cls, packed: Packed, groups: Ints) -> Self:
         """`groups` numbers each record's species, and is sorted."""
         typical = float(np.median(packed.lengths))
-        k = int(np.clip(np.log2(max(packed.lengths.sum(), 1)) / 2 - 0.4, 8, 12))
+        k = int(np.clip(np.log2(max(packed.lengths.sum(), 1)) / 2 - 0.4, 9, 12))
         share = 1.0 if packed.lengths.sum() < 5e6 else max(1 / 8, min(1.0, _KMERS_PER_RECORD / typical))
         tally = np.zeros((int(4**k * share), 3), np.int32)
         starts = np.zeros(len(tally) + 2, np.int64)
@@ -69,12 +70,12 @@ class KmerIndex:
         shares, diagonals = np.zeros(shape, np.float32), np.zeros(shape, np.int32)
         records = np.full(shape, -1, np.int32)
         _score_records(
-            *(queries.planes, queries.starts, queries.lengths, ranges),
-            *(self.k, self.starts, self.records, self.positions, target_lengths, heads, budget),
-            *(np.empty((sites, 3), np.int64), np.empty(sites, np.int64), np.zeros(targets, np.uint64)),
-            *(np.empty(targets + 1, np.int32), np.empty(_GRADES, np.int64)),
-            *(shares, records, diagonals),
-        )
+            queries.planes, queries.starts, queries.lengths, ranges,
+            self.k, self.starts, self.records, self.positions, target_lengths, heads, budget,
+            np.empty((sites, 3), np.int64), np.empty(sites, np.int64), np.zeros(targets, np.uint64),
+            np.empty(targets + 1, np.int32), np.empty(_GRADES, np.int64),
+            shares, records, diagonals,
+        )  # fmt: skip
         # Sorting whole numbers is several times faster than a stable sort of floats, and as reproducible.
         keys = (-shares.view(np.int32)).astype(np.int64) << 16 | np.arange(shape[1])
         best = np.sort(keys, axis=1)[:, :count] & 0xFFFF
@@ -202,7 +203,7 @@ def _score_records(
             if _grade(cell) >= lowest + (room == 0):
                 room -= _grade(cell) == lowest
                 # Judged by the share of what its overlap could give, a fragment competes with whole records.
-                diagonal = int(np.int16(cell >> _CONFIRMED))
+                diagonal = int(np.int16(cell))
                 overlap = weight_before[min(max(diagonal + target_lengths[target], 0), length)]
                 overlap -= weight_before[min(max(diagonal, 0), length)]
                 shares[query, listed] = (cell >> _SCORE) / (overlap + total / 4)
@@ -247,8 +248,9 @@ def _longest_affordable(found: Ints, count: int, budget: int, histogram: Ints) -
 
 @inline
 def _add_hit(cell: np.uint64, weight: int, diagonal: int) -> np.uint64:
-    """A cell holds a score, the last hit's diagonal, and the last diagonal that two hits in a row had."""
-    new = np.uint64(diagonal) & _FIELD
-    is_confirmed = (cell & _FIELD == new) | (cell == 0)
-    confirmed = new << _CONFIRMED if is_confirmed else cell & _FIELD << _CONFIRMED
-    return ((cell >> _SCORE) + np.uint64(weight)) << _SCORE | confirmed | new
+    """A cell holds a score, and a running majority vote on the diagonal: the votes and the diagonal held."""
+    votes = np.int64(cell >> _VOTES & _FIELD)
+    held = np.int64(np.int16(cell)) if votes else diagonal
+    votes += 1 if abs(held - diagonal) <= _SAME_DIAGONAL else -1
+    ballot = (np.uint64(votes) & _FIELD) << _VOTES | np.uint64(held) & _FIELD
+    return np.uint64(((cell >> _SCORE) + np.uint64(weight)) << _SCORE | ballot)

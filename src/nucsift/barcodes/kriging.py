@@ -21,7 +21,7 @@ _RIDGE, _NUGGET = 0.2, 1.5
 def krige(
     differences: Words, words: int, count: int, cover: Doubles, gram: Doubles, weights: Floats
 ) -> float:
-    """Weigh the first `count` rows of bit masks, each of which saw the share `cover` of the query.
+    """Weigh the first `count` rows of bit masks, each of which saw the share `cover` of the sites.
 
     Returns:
         The number of differences that no mixture of the neighbours explains.

@@ -129,16 +129,16 @@ class Targets:
             sites = int(block.lengths.max())
             words = sites // 64 + 1
             _compare(
-                *(block.planes, block.starts, block.lengths, targets.planes, targets.starts, targets.lengths),
-                *(self.groups, allowed, *candidates),
+                block.planes, block.starts, block.lengths, targets.planes, targets.starts, targets.lengths,
+                self.groups, allowed, *candidates,
                 np.empty((count, words, 3), np.uint64),
                 np.empty((sites + BAND_PADDING, 5), np.uint64),
                 np.empty((sites + BAND_PADDING, 3), np.uint64),
-                *(np.empty((count, 5), np.int64), np.empty(count), np.empty(count, np.int64)),
+                np.empty((count, 5), np.int64), np.empty(count), np.empty(count, np.int64),
                 np.empty((NEIGHBOURS, 3 * words + 8), np.uint64),
-                *(np.empty(NEIGHBOURS), np.empty((NEIGHBOURS, NEIGHBOURS + 1))),
+                np.empty(NEIGHBOURS), np.empty((NEIGHBOURS, NEIGHBOURS + 1)),
                 *(getattr(out, field.name) for field in fields(out)),
-            )
+            )  # fmt: skip
 
         for_blocks(search_block, len(queries), _BLOCK, threads)
         return found
@@ -190,7 +190,7 @@ def _compare(
         known, by_chance = _composition(own, words)
         compared, has_bands = 0, False
         for rank in range(candidates.shape[1]):
-            target, diagonal = candidates[query, rank], np.int64(diagonals[query, rank])
+            target, diagonal = candidates[query, rank], int(diagonals[query, rank])
             if target < 0 or not allowed[target]:
                 continue
             start, size, pair = target_starts[target], target_lengths[target], masks[compared]
@@ -218,7 +218,7 @@ def _compare(
                 distance = (different + severe + 1 + np.sqrt(different + severe)) / shared
                 _insert(distances, order, compared, distance)
                 compared += 1
-        kept = shifted = 0
+        kept = shifted = longest = 0
         for place in range(compared):
             row = order[place]
             in_group = 0
@@ -228,14 +228,17 @@ def _compare(
                 continue
             targets[query, kept], overlap[query, kept] = counts[row, _TARGET], counts[row, _OVERLAP]
             differences[query, kept], radical[query, kept] = counts[row, _DIFFERENCES], counts[row, _RADICAL]
-            cover[kept] = counts[row, _OVERLAP] / known
+            cover[kept] = counts[row, _OVERLAP]
+            longest = max(longest, counts[row, _OVERLAP])
             for word in range(words):
                 patterns[kept, word] = masks[row, word, DIFFERENT]
                 patterns[kept, words + word] = patterns[kept, 2 * words + word] = masks[row, word, RADICAL]
             shifted += counts[row, _SHIFTED]
             kept += 1
+        for column in range(kept):
+            cover[column] /= longest
         if kept:
-            residual[query] = krige(patterns, 3 * words, kept, cover, gram, weights[query]) / known
+            residual[query] = krige(patterns, 3 * words, kept, cover, gram, weights[query]) / longest
             frameshifted[query] = counts[order[0], _SHIFTED] + 2 * shifted > kept + 1
 
 

@@ -94,7 +94,7 @@ def prepare_reference(library: Library, threads: int | None) -> Reference:
         census = Census.of(collection.taxonomy, ~is_wrong, copies)
         trials = run_trials(collection, census, QUERY_BUDGET, threads)
         ids = [library.ids[row] for row in collection.haplotypes.leader_records.tolist()]
-        about = {
+        about: dict[str, Any] = {
             "marker": next(iter(markers)) or None,
             "ranks": list(library.ranks),
             "records": len(library),

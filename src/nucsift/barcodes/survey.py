@@ -40,7 +40,9 @@ _LEAST_CONSPECIFIC_DISTANCE = 0.007
 _CLEAR_MARGIN = 3.0
 # Two haplotypes are identical if they agree on this share of the first one's length.
 _IDENTICAL_COVER = 0.8
-_NEAR_COPY, _LARGEST_GROUP, _GROUP_ODDS = 0.01, 12, 0.05
+# Near-copies differ by this much, and a group of them is inside a taxon within this distance of it.
+_NEAR_COPY, _INSIDE = 0.01, 0.05
+_LARGEST_GROUP, _GROUP_ODDS = 12, 0.05
 _BLOCK = 2048
 # A search is repeated once neighbours with this much of its weight have lost trust.
 _STALE_WEIGHT = 0.1
@@ -154,7 +156,7 @@ class Survey:
         return Placements(*map(np.concatenate, zip(*parts, strict=True)))
 
     def conspecific_distance(self, share: float) -> float:
-        """The distance within which this share of haplotypes have a conspecific, of those that have one near."""
+        """The distance within which this share of haplotypes have a conspecific, if one is near."""
         rows = spread(np.flatnonzero(self.census.trusted), FITTED_TRIALS)
         targets, groups = self.neighbours.targets[rows], self.targets.groups
         is_own = (
@@ -165,6 +167,10 @@ class Survey:
         has_one = is_own.any(1)
         distances = 1 - self.neighbours.identity(rows[has_one], is_own.argmax(1)[has_one])
         return max(float(np.quantile(distances, share)) if has_one.any() else 0, _LEAST_CONSPECIFIC_DISTANCE)
+
+    def estranged_distance(self) -> float:
+        """The distance from its species at which a haplotype is suspect for that alone."""
+        return 4 * self.conspecific_distance(0.95)
 
     def _odds(self, haplotypes: Ints, owners: Ints) -> Doubles:
         """A wrong label is a random one, so it shows as being likelier by chance than by its sequence."""
@@ -224,25 +230,24 @@ class Survey:
         """Near-copies of a wrong record would vouch for each other, so they are put on trial together.
 
         A group is a part of a species whose haplotypes are linked by a few differences. It is outlying if it
-        lies nearest to another genus, or nearest to another species while most of its own lies elsewhere.
+        lies inside another genus, or nearest to another species while most of its own lies elsewhere.
         """
         targets, groups, paths = self.neighbours.targets, self.targets.groups, self.taxonomy.paths
         is_valid = np.append(self.census.trusted, False)[targets]
         is_near = self.neighbours.differences <= np.maximum(_NEAR_COPY * self.neighbours.overlap, 1)
         rows, columns = np.nonzero(is_valid & is_near & (groups[targets] == groups[:, None]))
-        group = components(rows, targets[rows, columns], len(targets))
+        group = components(rows, targets[rows, columns].astype(np.int64), len(targets))
         sizes = np.bincount(group)[group]
         members = np.flatnonzero((sizes > 1) & (sizes <= _LARGEST_GROUP))
         is_outside = is_valid[members] & (group[targets[members]] != group[members, None])
-        nearest = targets[members, is_outside.argmax(1)]
-        species_sizes = np.bincount(groups)[groups[members]]
-        is_minority = 2 * sizes[members] <= species_sizes
-        is_other_genus = (paths[nearest, :-1] != paths[members, :-1]).any(1) & (
-            sizes[members] < species_sizes
+        columns, species_sizes = is_outside.argmax(1), np.bincount(groups)[groups[members]]
+        nearest, is_close = (
+            targets[members, columns],
+            self.neighbours.identity(members, columns) > 1 - _INSIDE,
         )
-        is_outlying = is_outside.any(1) & (
-            is_other_genus | (is_minority & (groups[nearest] != groups[members]))
-        )
+        is_minority = (2 * sizes[members] <= species_sizes) & (groups[nearest] != groups[members])
+        is_inside = is_close & (paths[nearest, :-1] != paths[members, :-1]).any(1)
+        is_outlying = is_outside.any(1) & (sizes[members] < species_sizes) & (is_minority | is_inside)
         return np.isin(group, group[members[is_outlying]])
 
     def _trials(self, rows: Ints, owners: Ints) -> Trials:

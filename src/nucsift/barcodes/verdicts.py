@@ -9,15 +9,13 @@ from nucsift.barcodes.disputes import has_synonym, nearest_within
 from nucsift.barcodes.neighbours import NEIGHBOURS, pair_identities
 from nucsift.barcodes.survey import Survey, alone, components, first_disagreement, spread
 from nucsift.barcodes.taxonomy import UNKNOWN, depth_of
-from nucsift.core.arrays import Bools, Ints
+from nucsift.core.arrays import Bools
 from nucsift.io.lineages import Lineage
 
 VERDICTS = OK, MISLABELLED, AMBIGUOUS, UNVERIFIABLE = ("ok", "mislabelled", "ambiguous", "unverifiable")
 
 # A label that is not blamed is ambiguous from these odds on: with a rival, and without one.
 _DOUBTFUL_ODDS, _ESTRANGED_ODDS = 2.0, 10.0
-# It is ambiguous, too, at this multiple of the distance within which 95% of haplotypes have a conspecific.
-_ESTRANGED_FACTOR = 4.0
 # So many species on one haplotype show that the marker does not resolve them, not that one is suspect.
 _UNRESOLVED = 3
 _NAMES_SHOWN = 4
@@ -108,13 +106,13 @@ def _undisputed(survey: Survey, blame: Blame, is_wrong: Bools) -> list[Verdict]:
 
 
 def _mark_estranged(survey: Survey, blame: Blame, verdicts: list[Verdict]) -> None:
-    """Haplotypes that lie much further from their species than its records usually do, or than the model allows."""
+    """Haplotypes much further from their species than is usual, or than the model allows."""
     taxonomy, lowest = survey.taxonomy, len(survey.taxonomy.ranks) - 1
     species = taxonomy.paths[:, lowest]
     others = survey.census.size_without(species, alone(np.arange(len(species))))
     rows = np.flatnonzero((species != UNKNOWN) & (others > 0))
     nearest, identities = nearest_within(survey, rows, rows, species[rows])
-    is_far = (1 - identities > _ESTRANGED_FACTOR * survey.conspecific_distance(0.95)) & (others[rows] > 1)
+    is_far = (1 - identities > survey.estranged_distance()) & (others[rows] > 1)
     for place in np.flatnonzero((nearest >= 0) & (is_far | (blame.odds[rows] > _ESTRANGED_ODDS))).tolist():
         verdict, name = verdicts[rows[place]], taxonomy.names[species[rows[place]]]
         verdict.verdict, verdict.rank, verdict.supported = AMBIGUOUS, lowest, min(verdict.supported, lowest)

@@ -26,7 +26,7 @@ _REPORTED_ROWS = 100_000
 @click.option(
     "--confidence",
     type=click.FloatRange(0, 1),
-    default=0.6,
+    default=0.65,
     help="Give a name if it is at least this likely.",
 )
 @click.option(
@@ -51,7 +51,7 @@ def command(
 ) -> None:
     """Name unknown barcodes, and say so when they are new.
 
-    INPUT is FASTA or FASTQ, on either strand. Each query is named down to the deepest rank that can be trusted.
+    INPUT is FASTA or FASTQ, on either strand. Each query is named to the deepest rank that can be trusted.
     """
     if not inputs and (run.wants_report or not save_reference):
         raise click.UsageError("Missing argument 'INPUT...'.")
