@@ -27,7 +27,7 @@ from nucsift.barcodes.outgroup_model import OutgroupModel
 from nucsift.barcodes.sites import base_counts
 from nucsift.core.parallel import one_blas_thread
 
-ALPHAS = (0.001, 0.01, 0.05, 0.2)
+ALPHAS = (0.002, 0.015, 0.05, 0.2)
 PEER_SHARE = 0.05
 UNUSED_INPUTS = {
     "All parts": "",

@@ -15,10 +15,10 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+import safetensors.numpy
 import torch
 from outgroups_tasks import PlantedSet
 from outgroups_training_sets import SHARES, training_records, training_sets
-from safetensors.numpy import save_file
 
 from nucsift.barcodes.cuts import MAX_CUTS, candidate_cuts
 from nucsift.barcodes.isolation import Evidence, Ingroup
@@ -118,7 +118,9 @@ def fit_scorer(
                 odds, labels[batch], weights[batch] / weights.mean()
             )
 
-        members.append(_train(inputs, is_used, (48, 16), loss, steps=len(examples) * 2 // 5, seed=fold))
+        members.append(
+            _train(inputs, is_used, (48, 16), loss, steps=min(len(examples) // 2, 4500), seed=fold)
+        )
     for example, matrix in zip(examples, matrices, strict=True):
         example.odds = _model(name, [members[example.fold]]).predict(name, dict(enumerate(matrix.T)))
     return dict(_model(name, members).arrays)
@@ -148,11 +150,15 @@ def fit_cut(examples: list[Example]) -> Arrays:
     def loss(network: torch.nn.Module, standard: torch.Tensor) -> torch.Tensor:
         batch = torch.randint(len(standard), (256,))
         log_chance = network(standard[batch])[..., 0].masked_fill(~exists[batch], -30).log_softmax(1)
-        return -(log_chance.exp() * (gains[batch] - 0.05 * log_chance)).sum(1).mean()
+        return -(log_chance.exp() * (gains[batch] - 0.02 * log_chance)).sum(1).mean()
 
     is_used = torch.ones(inputs.shape[2], dtype=torch.bool)
     model = _model(
-        "cut", [_train(inputs, is_used, (16,), loss, steps=1200, seed=seed) for seed in range(FOLDS)]
+        "cut",
+        [
+            _train(inputs, is_used, (32, 16), loss, steps=min(len(examples) // 4, 2500), seed=seed)
+            for seed in range(FOLDS)
+        ],
     )
     for example, (cuts, evidence) in zip(examples, options, strict=True):
         example.odds = example.odds - cuts[model.predict("cut", evidence).argmax()]
@@ -223,8 +229,12 @@ def fit_within_set(examples: list[Example], unused: str = "") -> Arrays:
     arrays: Arrays = {}
     for example in examples:
         example.odds = np.empty(0)
+    rounds = []
     for name in ROUNDS:
         arrays |= fit_scorer(name, examples, within_set, unused)
+        rounds.append([example.odds for example in examples])
+    for example, *odds in zip(examples, *rounds, strict=True):
+        example.odds = np.mean(odds, axis=0)
     arrays |= fit_cut(examples)
     return arrays | fit_null("set", [example for example in examples if not example.is_foreign.any()])
 
@@ -238,7 +248,9 @@ def save(arrays: Arrays, path: Path) -> None:
     provenance = (
         "Fitted by benchmarks/outgroups_fit.py on sets planted from BOLD, GenBank, MitoFish and CBS records."
     )
-    save_file(arrays, path, {"format_version": FORMAT_VERSION, "provenance": provenance})
+    path.write_bytes(
+        safetensors.numpy.save(arrays, {"format_version": FORMAT_VERSION, "provenance": provenance})
+    )
 
 
 def main() -> None:

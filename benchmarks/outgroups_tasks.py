@@ -88,7 +88,7 @@ def average_precision(foreign: Sequence[bool], scores: Sequence[float]) -> float
 def planted_sets(
     data: Path, per_kind: int, seed: int, kinds: Sequence[str] = _DENSE, most: int = 500
 ) -> Iterator[PlantedSet]:
-    """For each source and kind, up to `per_kind` families of 30 to `most` records that the model never saw."""
+    """For each source and kind, some families that the model never saw, of 30 to `most` records."""
     for name, source in SOURCES.items():
         records = read_source(data, source)
         families = grouped(records, "family")

@@ -32,7 +32,7 @@ def reverse_complement(sequence: str) -> str:
 
 
 class Marker:
-    """A marker's evolution. Without indels, third codon positions are the fast sites; with them, loops are."""
+    """A marker's evolution. The fast sites are third codon positions or, with indels, loops."""
 
     def __init__(self, seed: int, length: int = 651, indels: float = 0.0) -> None:
         self.chance, self.indels = random.Random(seed), indels

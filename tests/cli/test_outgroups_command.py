@@ -27,7 +27,7 @@ def test_the_example(cli, family, tmp_path):
     assert flagged(outcome.rows) == PLANTED
     assert outcome.stderr == "nucsift outgroups: 104 records: 96 ingroup, 7 outgroup, 1 unscored\n"
     result = json.loads((tmp_path / "summary.json").read_text())["result"]
-    assert (result["alpha"], result["regions"][0]["sites"]) == (0.01, 651)
+    assert (result["alpha"], result["regions"][0]["sites"]) == (0.015, 651)
 
 
 @pytest.mark.parametrize("options", [[], ["--method", "esk", "--layers", "8,2", "--epochs", "2"]])

@@ -33,11 +33,16 @@ class Alignment:
         return Alignment(self.sites[rows], self.is_related[rows], self.turned[rows])
 
 
-def align(batch: SequenceBatch, profile: Profile, threads: int | None = 1) -> Alignment:
-    """Align records that are mostly on the profile's strand. An unrelated one is laid out by force."""
+def align(
+    batch: SequenceBatch, profile: Profile, threads: int | None = 1, *, force: bool = True
+) -> Alignment:
+    """Align records that are mostly on the profile's strand.
+
+    With `force`, an unrelated record is laid out from end to end all the same, which takes much longer.
+    """
 
     def align_block(block: SequenceBatch) -> tuple[Bytes, Bools, Bools]:
-        placement, turned = _place_either_way(block, profile)
+        placement, turned = _place_either_way(block, profile, force=force)
         return project(placement, profile.width), placement.is_related, turned
 
     parts = ordered_map(align_block, batch.split(_BLOCK_BASES), threads)
@@ -64,11 +69,11 @@ class AlignedText:
 
     def _placed(self) -> Iterator[tuple[SequenceBatch, Placement]]:
         for block in self._batch.split(_BLOCK_BASES):
-            placement, turned = _place_either_way(block, self._profile)
+            placement, turned = _place_either_way(block, self._profile, force=True)
             yield block.reverse_complement(turned), placement
 
 
-def _place_either_way(block: SequenceBatch, profile: Profile) -> tuple[Placement, Bools]:
+def _place_either_way(block: SequenceBatch, profile: Profile, *, force: bool) -> tuple[Placement, Bools]:
     """Place each record, and tell which of them had to be turned round."""
     placement = place(block.codes.copy(), block.offsets, profile)
     is_stray = ~placement.is_related
@@ -76,9 +81,11 @@ def _place_either_way(block: SequenceBatch, profile: Profile) -> tuple[Placement
     if is_stray.any():
         strays = block.take(np.flatnonzero(is_stray))
         opposites = strays.reverse_complement()
-        opposite = place(opposites.codes, opposites.offsets, profile)
+        opposite = place(opposites.codes, opposites.offsets, profile, thorough=force)
         # A reward for every aligned base makes even a stranger span the profile.
-        forced = place(strays.codes, strays.offsets, replace(profile, scores=profile.scores + _FORCE))
+        forced = place(
+            strays.codes, strays.offsets, replace(profile, scores=profile.scores + _FORCE), thorough=force
+        )
         turned[is_stray] = placement.is_related[is_stray] = opposite.is_related
         bases, fits = np.repeat(is_stray, block.lengths), np.repeat(opposite.is_related, strays.lengths)
         placement.codes[bases] = np.where(fits, opposite.codes, forced.codes)

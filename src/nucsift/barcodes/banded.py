@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nucsift.barcodes.seeds import count_votes
-from nucsift.core.arrays import Bools, Bytes, Ints
+from nucsift.core.arrays import Bools, Bytes, Floats, Ints
 from nucsift.core.jit import inline, kernel
 from nucsift.core.sequences import MISSING, offsets_of
 
@@ -21,7 +21,7 @@ INSERT_EXTEND = 12
 DELETE_OPEN, DELETE_EXTEND, INSERT_OPEN = range(3)
 
 _RELATED = 20 * UNITS_PER_BIT  # Unrelated sequences score below this.
-_IMPOSSIBLE = -(2**30)
+_IMPOSSIBLE = np.float32(-(2**30))
 _CLEAR_SUPPORT = 16
 _WIDE_MARGIN = 200
 _GAPLESS_DROP = 10 * UNITS_PER_BIT
@@ -60,13 +60,13 @@ class Placement:
         return Placement(self.codes[bases], offsets, self.slots[bases], self.is_related[self.is_related])
 
 
-def place(codes: Bytes, offsets: Ints, profile: Profile) -> Placement:
-    """Align each record to the profile, in a narrow band where its k-mers allow one."""
+def place(codes: Bytes, offsets: Ints, profile: Profile, *, thorough: bool = True) -> Placement:
+    """Align each record in the narrow band that its k-mers point to, or if `thorough` in a wide one."""
     lengths = np.diff(offsets)
     votes = count_votes(codes, offsets, profile.seeds, profile.width)
     slots = np.zeros(len(codes), np.int32)
     odds, cramped = np.zeros(len(lengths), np.int64), np.zeros(len(lengths), np.bool_)
-    rows = np.empty((2, lengths.max(initial=0) + 1), np.int64)
+    rows = np.empty((2, lengths.max(initial=0) + 1), np.float32)
 
     def run(chosen: Bools, margin: Ints | int, try_gapless: Bools) -> None:
         low = np.maximum(votes.low - margin, -lengths)
@@ -76,9 +76,9 @@ def place(codes: Bytes, offsets: Ints, profile: Profile) -> Placement:
         _run_jobs(codes, offsets, jobs, profile.scores, profile.gap_costs, rows, trace, slots, odds, cramped)
 
     unseeded = np.maximum(np.minimum(lengths, profile.width) - votes.support, 0)
-    margin = np.minimum(12 + unseeded // 16, _WIDE_MARGIN)
+    margin = np.minimum(12 + unseeded // 16, _WIDE_MARGIN // 3)
     run(votes.support >= _CLEAR_SUPPORT, margin, votes.low == votes.high)
-    run(cramped | (odds < _RELATED), _WIDE_MARGIN, np.zeros_like(cramped))
+    run(cramped | (odds < _RELATED) & thorough, _WIDE_MARGIN, np.zeros_like(cramped))
     return Placement(codes, offsets, slots, odds >= _RELATED)
 
 
@@ -89,7 +89,7 @@ def _run_jobs(
     jobs: Ints,
     scores: NDArray[np.int32],
     gap_costs: NDArray[np.int32],
-    rows: Ints,
+    rows: Floats,
     trace: Bytes,
     slots: NDArray[np.int32],
     odds: Ints,
@@ -131,7 +131,7 @@ def _fill(
     high: int,
     scores: NDArray[np.int32],
     gap_costs: NDArray[np.int32],
-    rows: Ints,
+    rows: Floats,
     trace: Bytes,
 ) -> tuple[int, int, int]:
     """Gotoh's recurrences over the cells with low <= column - row <= high; the best end cell."""
@@ -142,28 +142,34 @@ def _fill(
     best, best_row, best_column = _IMPOSSIBLE, 0, 0
     for column in range(max(1, low + 1), min(width, high + length) + 1):
         first, last = max(1, column - high), min(length, column - low)
-        delete_open = gap_costs[column - 1, DELETE_OPEN]
-        delete_extend = gap_costs[column - 1, DELETE_EXTEND]
-        insert_open = gap_costs[column - 1, INSERT_OPEN]
+        delete_open = np.float32(gap_costs[column - 1, DELETE_OPEN])
+        delete_extend = np.float32(gap_costs[column - 1, DELETE_EXTEND])
+        insert_open = np.float32(gap_costs[column - 1, INSERT_OPEN])
         corner = rows[0, first - 1]
         above = inserted = _IMPOSSIBLE
         for signed_row in range(first, last + 1):
-            row = np.uint64(signed_row)  # unsigned indices spare numba's wrap-around checks
-            matched = corner + scores[np.uint64(column - 1), bases[np.uint64(signed_row - 1)]]
+            row = np.uint64(signed_row)  # Unsigned indices spare numba's wrap-around checks.
+            matched = corner + np.float32(scores[np.uint64(column - 1), bases[np.uint64(signed_row - 1)]])
             corner = rows[0, row]
             opened, extended = corner - delete_open, rows[1, row] - delete_extend
-            deleted = max(opened, extended)
+            deleted = _larger(opened, extended)
             step = _DELETION_GOES_ON * (extended > opened) + _DELETED * (deleted > matched)
-            opened, extended = above - insert_open, inserted - INSERT_EXTEND
-            inserted = max(opened, extended)
-            above = max(matched, deleted)
+            opened, extended = above - insert_open, inserted - np.float32(INSERT_EXTEND)
+            inserted = _larger(opened, extended)
+            above = _larger(matched, deleted)
             step += _INSERTION_GOES_ON * (extended > opened) + _INSERTED * (inserted > above)
-            rows[0, row], rows[1, row] = max(above, inserted), deleted
+            rows[0, row], rows[1, row] = _larger(above, inserted), deleted
             trace[np.uint64(column), np.uint64(signed_row - column + high)] = step
         for end in range(first if column == width else length, last + 1):
             if rows[0, end] > best:
                 best, best_row, best_column = rows[0, end], end, column
-    return best, best_row, best_column
+    return int(best), best_row, best_column
+
+
+@inline
+def _larger(first: np.float32, second: np.float32) -> np.float32:
+    """One instruction, unlike `max`. Scores are whole numbers, small enough for a float to be exact."""
+    return first if first > second else second
 
 
 @inline

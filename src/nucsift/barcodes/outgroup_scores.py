@@ -45,18 +45,19 @@ def isolation_scores(region: Region, model: OutgroupModel, threads: int | None) 
         everyone = np.arange(len(region.copies))
         return _score(region, everyone, panel, against_reference, threads), model.null("reference")
 
-    ingroups, odds = [], np.full(len(members), FIRST_ODDS)
-    for network in ROUNDS:
-        ingroups.append(Ingroup(panel, itself, odds))
-        odds = model.predict(network, ingroups[-1].evidence(itself, odds))
-    cuts, evidence = candidate_cuts(np.where(itself.is_alone, odds.min(), odds), panel, itself)
+    ingroups: list[Ingroup] = []
 
     def against_set(block: Comparison) -> Doubles:
-        odds = np.full(len(block.own), FIRST_ODDS)
-        for network, ingroup in zip(ROUNDS, ingroups, strict=True):
-            odds = model.predict(network, ingroup.evidence(block, odds))
-        return odds
+        """The mean log-odds of the rounds. The panel goes first, and its odds set whom each round trusts."""
+        odds = [np.full(len(block.own), FIRST_ODDS)]
+        for number, network in enumerate(ROUNDS):
+            if block is itself:
+                ingroups.append(Ingroup(panel, itself, odds[-1]))
+            odds.append(model.predict(network, ingroups[number].evidence(block, odds[-1])))
+        return np.asarray(np.mean(odds[1:], axis=0))
 
+    odds = against_set(itself)
+    cuts, evidence = candidate_cuts(np.where(itself.is_alone, odds.min(), odds), panel, itself)
     scores = np.empty(len(region.copies))
     others = np.setdiff1d(np.arange(len(scores)), members)
     scores[members] = np.where(itself.is_alone, np.nan, odds)

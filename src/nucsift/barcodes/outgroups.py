@@ -9,6 +9,7 @@ from nucsift.barcodes.outgroup_details import OutgroupDetails
 from nucsift.barcodes.outgroup_model import Null, shipped_model
 from nucsift.barcodes.outgroup_rows import OutgroupRows
 from nucsift.barcodes.outgroup_scores import isolation_scores
+from nucsift.barcodes.profile import MAX_WIDTH
 from nucsift.barcodes.regions import MIN_RECORDS, Region, find_regions, given_region
 from nucsift.barcodes.threshold import ScoreDensity
 from nucsift.core.arrays import Bools, Doubles, Ints
@@ -18,7 +19,7 @@ from nucsift.core.sequences import SequenceBatch
 from nucsift.core.table import Table
 from nucsift.io.library import LibrarySource, read_library
 
-DEFAULT_ALPHAS = {"default": 0.01, "esk": 0.05}
+DEFAULT_ALPHAS = {"default": 0.015, "esk": 0.05}
 MIN_ALPHA = 0.0001
 MIN_BASES = 50
 MAX_RECORDS = 2_000_000
@@ -40,7 +41,7 @@ def find_outgroups(
     Args:
         sequences: Files in any library layout, or `{id: sequence}`, unaligned and on either strand.
         method: "default", or "esk" for the method as it was published.
-        alpha: Flag the records whose p-value is at most this. By default 0.01, and 0.05 for ESK.
+        alpha: Flag the records whose p-value is at most this. By default 0.015, and 0.05 for ESK.
         reference: Trusted records of the taxon. The ingroup is then learned from these alone.
         marker: Read only this marker's records from `sequences`.
         aligned: The records (and the reference) are one multiple alignment, to be used as it is.
@@ -78,6 +79,10 @@ def find_outgroups(
         else:
             found = find_regions(bare, rows, teaches, threads)
         regions += [(name, region) for region in _comparable_parts(found, rows, teaches, result)]
+    result.note(
+        np.flatnonzero(bare.lengths > MAX_WIDTH),
+        f"over {MAX_WIDTH:,} nt, so judged only where shorter records align",
+    )
     if reference is not None and not regions:
         raise NucsiftError(
             f"{libraries[1].name}: a reference needs at least {MIN_RECORDS} records of one marker, each with "

@@ -134,7 +134,8 @@ def _align_commonest(batch: SequenceBatch, rows: Ints, teaches: Bools, threads: 
     records = records.reverse_complement(is_reversed)
     firsts, haplotypes = _distinct(records.codes, records.offsets)
     profile = build_profile(records.take(firsts[np.unique(haplotypes[teachers])]))
-    alignment = align(records.take(firsts), profile, threads)
+    may_be_spacer = bool(np.median(records.lengths[teachers]) < _SPACER_LENGTH)
+    alignment = align(records.take(firsts), profile, threads, force=may_be_spacer)
     is_reversed ^= alignment.turned[haplotypes]
     return Region(rows, teaches, is_reversed, haplotypes, alignment, profile)
 

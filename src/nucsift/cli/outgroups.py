@@ -21,7 +21,7 @@ def _sizes(text: str) -> tuple[int, ...]:
     default="default",
     help="esk is the method as published.",
 )
-@click.option("--alpha", type=float, show_default="0.01; 0.05 for esk", help="Flag p-values up to this.")
+@click.option("--alpha", type=float, show_default="0.015; 0.05 for esk", help="Flag p-values up to this.")
 @click.option("--reference", type=INPUT, help="Learn the ingroup from these trusted records instead.")
 @click.option("--marker", metavar="NAME", help="Use only this marker's records.")
 @click.option("--aligned", is_flag=True, help="The input is an alignment; use it as it is.")
