@@ -9,6 +9,7 @@ that is taken out whole. A name is due only where the reference holds the taxon.
 import argparse
 import random
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -63,7 +64,9 @@ def main(data: Path, threads: int | None) -> None:
                 due = sum(true in known for true in truth)
                 row.append(f1(sum(is_right), len(is_right), due) if due else "")
                 triples = zip(likeliest[rank], likeliest[f"{rank}_confidence"], truth, strict=True)
-                calls[rank] += [(confidence, given == true) for given, confidence, true in triples if given]
+                calls[rank] += [
+                    (confidence, given == true) for given, confidence, true in triples if given and due
+                ]
             accuracy.append([*row, f"{100 * is_right.count(False) / len(queries):.1f}"])
     print_table(
         ["Library", "Queries", "Count", *(f"{rank.title()} F1" for rank in SHOWN), "Wrong species"], accuracy
@@ -72,7 +75,7 @@ def main(data: Path, threads: int | None) -> None:
         ["Confidence", *(f"{rank.title()}: right (calls)" for rank in SHOWN)],
         (
             [f"{low} to {high}", *(bin_text(np.array(calls[rank]), number) for rank in SHOWN)]
-            for number, (low, high) in enumerate(zip(EDGES, EDGES[1:], strict=False))
+            for number, (low, high) in enumerate(pairwise(EDGES))
         ),
     )
 

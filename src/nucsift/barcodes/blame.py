@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nucsift.barcodes.disputes import Disputes, describe, find_disputes, is_clear_cut
+from nucsift.barcodes.disputes import Disputes, describe, find_disputes, has_synonym, is_clear_cut
 from nucsift.barcodes.survey import Survey, spread
 from nucsift.barcodes.taxonomy import UNKNOWN
 from nucsift.core.arrays import Bools, Doubles, Ints
@@ -43,6 +43,8 @@ _OVERWHELMING, _STRONG, _USUAL_QUANTILE = 6.0, 4.0, 0.15
 _LENIENCE = 0.4
 # A rank without one dispute that is weaker than this quantile of the decoys shows no sign of natural discord.
 _WEAKEST_QUANTILE = 0.02
+# A library is tidy if hardly more than this share of its haplotypes are disputed at lower odds than these.
+_TIDY_SHARE, _TIDY_ODDS = 0.002, 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +84,10 @@ def blame(survey: Survey, doubted: Ints) -> Blame:
         margins[here] -= _threshold(
             margins[here], is_sure[here], np.sort(scores[counts & (decoys.ranks == rank)])
         )
+    # Without a sign of natural discord, the model's own odds can be believed.
+    is_weak = real.odds < _TIDY_ODDS
+    if np.count_nonzero(is_weak & is_sure) <= 2 + _TIDY_SHARE * len(odds):
+        margins = np.where(is_weak | has_synonym(survey.taxonomy, real), margins, np.maximum(margins, 0))
     return Blame(odds, real, margins, (margins >= 0) & is_sure & ~survey.contested[real.haplotypes])
 
 

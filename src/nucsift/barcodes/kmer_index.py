@@ -250,7 +250,7 @@ def _longest_affordable(found: Ints, count: int, budget: int, histogram: Ints) -
 def _add_hit(cell: np.uint64, weight: int, diagonal: int) -> np.uint64:
     """A cell holds a score, and a running majority vote on the diagonal: the votes and the diagonal held."""
     votes = np.int64(cell >> _VOTES & _FIELD)
-    held = np.int64(np.int16(cell)) if votes else diagonal
+    held = int(np.int64(np.int16(cell))) if votes else diagonal
     votes += 1 if abs(held - diagonal) <= _SAME_DIAGONAL else -1
     ballot = (np.uint64(votes) & _FIELD) << _VOTES | np.uint64(held) & _FIELD
     return np.uint64(((cell >> _SCORE) + np.uint64(weight)) << _SCORE | ballot)
