@@ -5,7 +5,7 @@ from timing import print_table
 from transcript_data import parser_for, read_split
 
 from nucsift.coding import csn
-from nucsift.coding import evidence as columns
+from nucsift.coding import evidence_columns as columns
 from nucsift.coding.default_model import DefaultModel, run_network
 from nucsift.coding.layers import PREDICTION
 from nucsift.coding.training import default, paper

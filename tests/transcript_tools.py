@@ -8,7 +8,18 @@ from simulate_transcripts import mrna, noncoding
 from nucsift.coding.transcripts import Transcripts
 from nucsift.core.sequences import SequenceBatch
 
-_PIECES = [*"ACGTN", "ATG", "TAA", "TAG", "TGA", "GCC", "AAG", "CTGGAGCTGAAC", "GCCAAGGACCTGCAGGAGTTCGGCCCC"]
+_PIECES = [
+    *"ACGTN",
+    "N" * 17,
+    "ATG",
+    "TAA",
+    "TAG",
+    "TGA",
+    "GCC",
+    "AAG",
+    "CTGGAGCTGAAC",
+    "GCCAAGGACCTGCAGGAGTTCGGCCCC",
+]
 dna = st.lists(st.sampled_from(_PIECES), max_size=40).map("".join)
 
 

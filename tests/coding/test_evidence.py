@@ -11,7 +11,7 @@ from simulate_transcripts import cds, mrna, noncoding
 from transcript_tools import dna, whole
 
 from nucsift import load_model
-from nucsift.coding import evidence as columns
+from nucsift.coding import evidence_columns as columns
 from nucsift.coding.candidates import BEGIN, CANDIDATES, END, FIRST_ATG, HAS_STOP, MERIT, NAT, START
 from nucsift.coding.evidence import gather_evidence
 from nucsift.coding.known_words import noncoding_filter, protein_filter

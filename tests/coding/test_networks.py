@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from nucsift.coding import csn, orf_network
-from nucsift.coding.evidence import COLUMNS, ORF_COLUMNS, PRESENT, TRANSCRIPT_COLUMNS
+from nucsift.coding.evidence_columns import COLUMNS, ORF_COLUMNS, PRESENT, TRANSCRIPT_COLUMNS
 from nucsift.coding.layers import PREDICTION, Backend
 
 torch = pytest.importorskip("torch")

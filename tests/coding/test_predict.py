@@ -108,9 +108,23 @@ def test_a_frameshifted_mrna_is_coding_and_noted():
 
 
 @both_models
-def test_a_run_of_n_is_no_evidence_of_an_orf(model):
-    other = simulate(1)[1]["n0"]
-    assert call(other[:300] + "ATG" + "N" * 3000 + other[300:], model=model)["label"] == "noncoding"
+def test_a_run_of_n_is_no_evidence_whatever_its_length(model):
+    others = simulate(30)[1]
+    short, long = (
+        classify_transcripts(
+            {name: text[:300] + "N" * run + text[300:] for name, text in others.items()}, model=model
+        )
+        for run in (30, 3000)
+    )
+    assert short["probability"].tolist() == long["probability"].tolist()
+    assert long.about["coding"] == 0
+
+
+@both_models
+def test_an_orf_is_placed_across_runs_of_n(model):
+    gapped = MRNA[:9] + "N" * 100 + MRNA[9 : START + 299] + "N" * 300 + MRNA[START + 299 :]
+    table = classify_transcripts({"before": "C" * 40 + "N" * 70, "gapped": "N" * 50 + gapped}, model=model)
+    assert (table["orf_start"][1], table["orf_end"][1]) == (START + 150, END + 450)
 
 
 @both_models

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nucsift.coding.inputs import Records, reasons_not_to_score
 from nucsift.coding.model import Model, Scores, probability_of
 from nucsift.coding.orfs import NO_ORF, ORF_TYPES, Orfs, place_orfs
-from nucsift.coding.transcripts import without_tails
+from nucsift.coding.transcripts import Transcripts, surplus_unknowns, without_tails
 from nucsift.core.arrays import Bools, Doubles, Ints
 from nucsift.core.sequences import SequenceBatch
 from nucsift.core.table import Table
@@ -88,8 +90,9 @@ def make_calls(records: Records, model: Model, both_strands: bool, cutoff: float
             (batch if both_strands else batch.take(rows)).reverse_complement(), model
         )
         is_reverse[rows] = wins = other_scores.log_odds > scores.log_odds[rows]
-        for ours, theirs in zip((*scores, *orfs), (*other_scores, *other_orfs), strict=True):
-            ours[rows[wins]] = theirs[wins]
+        columns: list[NDArray[Any]] = [*scores, *orfs]
+        for ours, theirs in zip(columns, (*other_scores, *other_orfs), strict=True):
+            ours[rows[wins]] = np.asarray(theirs)[wins]
     probability = probability_of(scores.log_odds)
     labels = (probability >= cutoff).astype(np.int64)
     notes: list[str | None] = [None] * len(batch)
@@ -113,8 +116,22 @@ def make_calls(records: Records, model: Model, both_strands: bool, cutoff: float
 
 def _score(batch: SequenceBatch, model: Model) -> tuple[Scores, Orfs]:
     transcripts = without_tails(batch)
-    scores = model.score(transcripts)
+    scores = _score_across_gaps(model, transcripts, surplus_unknowns(batch))
     return scores, place_orfs(transcripts, batch.offsets, scores)
+
+
+def _score_across_gaps(model: Model, transcripts: Transcripts, dropped: Ints) -> Scores:
+    """Score without the `dropped` places, and give the ORFs in the original positions."""
+    if not len(dropped):
+        return model.score(transcripts)
+    starts, stops = (places - np.searchsorted(dropped, places) for places in transcripts[1:])
+    scores = model.score(Transcripts(np.delete(transcripts.codes, dropped), starts, stops))
+    seams = dropped - np.arange(len(dropped))
+    orf_starts, orf_ends = (
+        starts + places + np.searchsorted(seams, starts + places) - transcripts.starts
+        for places in (scores.orf_starts, scores.orf_ends)
+    )
+    return scores._replace(orf_starts=orf_starts, orf_ends=orf_ends)
 
 
 def _rows_to_turn(records: Records, both_strands: bool) -> Ints:

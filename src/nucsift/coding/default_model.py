@@ -6,7 +6,8 @@ import numpy as np
 
 from nucsift.coding import orf_network
 from nucsift.coding.candidates import CODON_KINDS, COMPOSITION_CLASSES, CONTEXT_PLACES, END, START
-from nucsift.coding.evidence import COLUMNS, SHIFT_GAIN, Tables, gather_evidence
+from nucsift.coding.evidence import Tables, gather_evidence
+from nucsift.coding.evidence_columns import COLUMNS, SHIFT_GAIN
 from nucsift.coding.known_words import NONCODING_CELLS, PROTEIN_CELLS
 from nucsift.coding.layers import PREDICTION, Weights, in_blocks, member_weights
 from nucsift.coding.model import Layout, Model, Scores, ensemble_layout

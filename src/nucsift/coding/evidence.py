@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nucsift.coding import evidence_columns as column
 from nucsift.coding.candidates import (
     ATGS_BEFORE,
     BEGIN,
@@ -32,43 +33,7 @@ from nucsift.core.arrays import Bytes, Floats, Ints
 from nucsift.core.genetic_codes import STOP, amino_acids
 from nucsift.core.jit import inline, kernel
 
-# Columns of the whole transcript.
-(
-    LENGTH,
-    GC,
-    CPG,
-    BEST_RUN,
-    BEST_SHIFTED_RUN,
-    SHIFT_GAIN,
-    HEAD_GC,
-    HEAD_CPG,
-    TAIL_GC,
-    TAIL_CPG,
-    LEADER,
-    LEADER_SUM,
-    TRAILER,
-    TRAILER_SUM,
-    NONCODING_WORDS,
-) = range(15)
-TRANSCRIPT_COLUMNS = NONCODING_WORDS + 2
-
-# Columns of each candidate: its shape, its scores, its surroundings and its protein.
-PRESENT, CODONS, COVERAGE, HAS_ATG, STARTS_AT_ATG, OPEN_5, OPEN_3, BEFORE, AFTER, EARLIER_ATGS, IS_FIRST = (
-    range(11)
-)
-CONTEXT, SCORE, MERIT_SCORE, LEAD_LENGTH, LEAD_SCORE, FIRST_CODONS, LAST_CODONS, FRAME_MEANS = range(11, 19)
-UPSTREAM_FRAMES = FRAME_MEANS + 3
-DOWNSTREAM_FRAMES = UPSTREAM_FRAMES + 3
-NONCODING_ORF_WORDS = DOWNSTREAM_FRAMES + 3
-PEPTIDES = NONCODING_ORF_WORDS + 2
-PEPTIDES_IN_A_ROW, HYDROPHOBIC, REPETITION, CHANCE, PERIODICITY, RESIDUE_USAGE = range(
-    PEPTIDES + 2, PEPTIDES + 8
-)
-BASE_USAGE = RESIDUE_USAGE + 20
-ORF_COLUMNS = BASE_USAGE + 12
-COLUMNS = TRANSCRIPT_COLUMNS + CANDIDATES * ORF_COLUMNS
-
-# Reading further adds time and no accuracy: an ORF this long is decided by its length.
+# An ORF this long is all but decided by its length, so the rest is not read.
 _MAX_READ = 3 * 256
 _END_WINDOW = 200
 _TRAILER_WINDOW = 600
@@ -98,7 +63,7 @@ class Tables(NamedTuple):
 
 def gather_evidence(transcripts: Transcripts, tables: Tables) -> tuple[Floats, Ints]:
     """A row of `COLUMNS` values for each transcript, and the `FIELDS` of each of its candidates."""
-    evidence = np.zeros((transcripts.size, COLUMNS), np.float32)
+    evidence = np.zeros((transcripts.size, column.COLUMNS), np.float32)
     candidates = np.zeros((transcripts.size, CANDIDATES, FIELDS), np.int64)
     room = transcripts.longest + 64
     scratch = (
@@ -141,35 +106,41 @@ def _gather(
         events = event_room[: list_events(codons, marks, event_room)]
         choose_candidates(bases, codons, sums, events, context, open_orfs, best)
         mark_noncoding_words(codons, events, noncoding, marks)
-        out[NONCODING_WORDS], out[NONCODING_WORDS + 1] = _marked(events, marks, 0, len(bases))
-        out[LENGTH], out[GC], out[CPG] = np.log1p(known), gc, cpg
+        out[column.NONCODING_WORDS], out[column.NONCODING_WORDS + 1] = _marked(events, marks, 0, len(bases))
+        out[column.LENGTH], out[column.GC], out[column.CPG] = np.log1p(known), gc, cpg
         run, shifted = best_runs(sums)
-        out[BEST_RUN], out[BEST_SHIFTED_RUN] = _squash(run), _squash(shifted)
-        out[SHIFT_GAIN] = (shifted - run) / (shifted + 10)
-        _, out[HEAD_GC], out[HEAD_CPG] = composition(bases[:_END_WINDOW])
-        _, out[TAIL_GC], out[TAIL_CPG] = composition(bases[max(len(bases) - _END_WINDOW, 0) :])
+        out[column.BEST_RUN], out[column.BEST_SHIFTED_RUN] = _squash(run), _squash(shifted)
+        out[column.SHIFT_GAIN] = (shifted - run) / (shifted + 10)
+        _, out[column.HEAD], out[column.HEAD + 1] = composition(bases[:_END_WINDOW])
+        _, out[column.TAIL], out[column.TAIL + 1] = composition(bases[max(len(bases) - _END_WINDOW, 0) :])
         start, end = best[0, START], best[0, END]
-        out[LEADER], out[LEADER_SUM] = _flank_score(codons[max(start - _END_WINDOW, 0) : start], flanks[0])
-        out[TRAILER], out[TRAILER_SUM] = _flank_score(codons[end : end + _TRAILER_WINDOW], flanks[1])
+        out[column.LEADER], out[column.LEADER + 1] = _flank_score(
+            codons[max(start - _END_WINDOW, 0) : start], flanks[0]
+        )
+        out[column.TRAILER], out[column.TRAILER + 1] = _flank_score(
+            codons[end : end + _TRAILER_WINDOW], flanks[1]
+        )
         for slot in range(CANDIDATES):
             start, end = best[slot, START], best[slot, END]
             if not end:
                 break
-            orf, read_end = out[TRANSCRIPT_COLUMNS + slot * ORF_COLUMNS :], min(end, start + _MAX_READ)
+            orf, read_end = (
+                out[column.TRANSCRIPT_COLUMNS + slot * column.ORF_COLUMNS :],
+                min(end, start + _MAX_READ),
+            )
             _describe_place(bases, sums, context, best[slot], orf)
-            orf[NONCODING_ORF_WORDS], orf[NONCODING_ORF_WORDS + 1] = _marked(
+            orf[column.NONCODING_ORF_WORDS], orf[column.NONCODING_ORF_WORDS + 1] = _marked(
                 events, marks, start - 3 * (DNA_WORD_CODONS - 1), end
             )
             sampled, found, in_a_row = count_known_peptides(codons, start, read_end, proteins, hash_room)
-            orf[PEPTIDES], orf[PEPTIDES + 1], orf[PEPTIDES_IN_A_ROW] = (
-                _log1p(found),
-                found / (sampled + 5),
-                _log1p(in_a_row),
-            )
+            orf[column.PEPTIDES], orf[column.PEPTIDES + 1] = _log1p(found), found / (sampled + 5)
+            orf[column.PEPTIDES + 2] = _log1p(in_a_row)
             # Runs of N hold no stop, and are no evidence.
             length = (end - start) / 3 * _describe_protein(codons[start:read_end], counts, orf)
-            # How unlikely so long a stop-free stretch is at this GC content.
-            orf[CODONS], orf[CHANCE] = _log1p(length), _squash(length * (1 - gc) ** 2 * (1 + gc) / 8)
+            orf[column.CODONS], orf[column.CHANCE] = (
+                _log1p(length),
+                _squash(length * (1 - gc) ** 2 * (1 + gc) / 8),
+            )
 
 
 @inline
@@ -213,28 +184,31 @@ def _mean_score(sums: Sums, start: int, end: int) -> float:
 def _describe_place(bases: Bytes, sums: Sums, context: Floats, orf: Ints, out: Floats) -> None:
     begin, atg, start, end = orf[BEGIN], orf[FIRST_ATG], orf[START], orf[END]
     last = end - 3 * orf[HAS_STOP]
-    out[PRESENT], out[COVERAGE] = 1, (end - start) / len(bases)
-    out[HAS_ATG], out[STARTS_AT_ATG], out[OPEN_5], out[OPEN_3] = (
+    out[column.PRESENT], out[column.COVERAGE] = 1, (end - start) / len(bases)
+    out[column.HAS_ATG], out[column.STARTS_AT_ATG], out[column.OPEN_5], out[column.OPEN_3] = (
         atg >= 0,
         atg == start,
         begin < 3,
         last == end,
     )
-    out[BEFORE], out[AFTER] = _log1p(start / 10), _log1p((len(bases) - end) / 10)
-    out[EARLIER_ATGS], out[IS_FIRST] = _log1p(orf[ATGS_BEFORE]), orf[ATGS_BEFORE] == 0
-    out[SCORE], out[MERIT_SCORE] = _squash((sums[last] - sums[start]) / NAT), _squash(orf[MERIT] / NAT)
+    out[column.BEFORE], out[column.AFTER] = _log1p(start / 10), _log1p((len(bases) - end) / 10)
+    out[column.EARLIER_ATGS], out[column.IS_FIRST] = _log1p(orf[ATGS_BEFORE]), orf[ATGS_BEFORE] == 0
+    out[column.SCORE], out[column.MERIT_SCORE] = (
+        _squash((sums[last] - sums[start]) / NAT),
+        _squash(orf[MERIT] / NAT),
+    )
     if atg >= 0:
-        out[CONTEXT] = start_context(bases, atg, context)
-        out[LEAD_LENGTH], out[LEAD_SCORE] = (
+        out[column.CONTEXT] = start_context(bases, atg, context)
+        out[column.LEAD_LENGTH], out[column.LEAD_SCORE] = (
             _log1p((atg - begin) / 30),
             _squash((sums[atg] - sums[begin]) / NAT),
         )
-    out[FIRST_CODONS] = _mean_score(sums, start, min(start + _FLANK, last))
-    out[LAST_CODONS] = _mean_score(sums, max(last - _FLANK, start), last)
+    out[column.FIRST_CODONS] = _mean_score(sums, start, min(start + _FLANK, last))
+    out[column.LAST_CODONS] = _mean_score(sums, max(last - _FLANK, start), last)
     for shift in range(3):
-        out[FRAME_MEANS + shift] = _mean_score(sums, start + shift, last)
-        out[UPSTREAM_FRAMES + shift] = _mean_score(sums, start - _FLANK + shift, start)
-        out[DOWNSTREAM_FRAMES + shift] = _mean_score(sums, end + shift, end + _FLANK)
+        out[column.FRAME_MEANS + shift] = _mean_score(sums, start + shift, last)
+        out[column.UPSTREAM_FRAMES + shift] = _mean_score(sums, start - _FLANK + shift, start)
+        out[column.DOWNSTREAM_FRAMES + shift] = _mean_score(sums, end + shift, end + _FLANK)
 
 
 @inline
@@ -251,7 +225,7 @@ def _describe_protein(codons: Bytes, counts: Sums, out: Floats) -> float:
             window -= _HYDROPATHY[codons[np.uint64(3 * (index - _SIGNAL_WINDOW))]]
         most_hydrophobic = max(most_hydrophobic, window)
     known = max(read - counts[UNKNOWN_CODON], 1)
-    out[HYDROPHOBIC] = most_hydrophobic / 100
+    out[column.HYDROPHOBIC] = most_hydrophobic / 100
     _describe_usage(counts, known, out)
     return known / read
 
@@ -265,7 +239,7 @@ def _describe_usage(counts: Sums, total: int, out: Floats) -> None:
         count = 0
         for codon in _SYNONYMS[residue]:
             count += counts[np.uint64(codon)] if codon >= 0 else 0
-        out[RESIDUE_USAGE + residue] = np.sqrt(np.float32(count / total))
+        out[column.RESIDUE_USAGE + residue] = np.sqrt(np.float32(count / total))
     # Chi-squared of base against codon position: a sign of coding that needs no table.
     chi_squared = 0.0
     for base in range(4):
@@ -276,9 +250,16 @@ def _describe_usage(counts: Sums, total: int, out: Floats) -> None:
             third += counts[4 * other + base]
         mean = (first + second + third) / 3
         chi_squared += ((first - mean) ** 2 + (second - mean) ** 2 + (third - mean) ** 2) / (mean + 1)
-        out[BASE_USAGE + base], out[BASE_USAGE + 4 + base], out[BASE_USAGE + 8 + base] = (
+        (
+            out[column.BASE_USAGE + base],
+            out[column.BASE_USAGE + 4 + base],
+            out[column.BASE_USAGE + 8 + base],
+        ) = (
             first / total,
             second / total,
             third / total,
         )
-    out[REPETITION], out[PERIODICITY] = _log1p(64 * repeated / total**2), _log1p(chi_squared / 6)
+    out[column.REPETITION], out[column.PERIODICITY] = (
+        _log1p(64 * repeated / total**2),
+        _log1p(chi_squared / 6),
+    )

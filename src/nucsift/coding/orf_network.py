@@ -1,7 +1,7 @@
 """The default network: it weighs a transcript's candidate ORFs, and judges it by those it believes."""
 
 from nucsift.coding.candidates import CANDIDATES
-from nucsift.coding.evidence import ORF_COLUMNS, PRESENT, TRANSCRIPT_COLUMNS
+from nucsift.coding.evidence_columns import ORF_COLUMNS, PRESENT, TRANSCRIPT_COLUMNS
 from nucsift.coding.layers import Array, Backend, Shapes, Weights, dense, dense_shapes
 
 WIDTH = 64

@@ -13,6 +13,8 @@ ATG = 16 * A + 4 * T + G
 TAA, TAG, TGA = 16 * T + 4 * A + A, 16 * T + 4 * A + G, 16 * T + 4 * G + A
 UNKNOWN_CODON = 64
 
+_KEPT_UNKNOWNS = 6
+
 
 class Transcripts(NamedTuple):
     """Transcript `i` is `codes[starts[i]:stops[i]]`."""
@@ -42,6 +44,17 @@ def without_tails(batch: SequenceBatch) -> Transcripts:
     starts, stops = batch.offsets[:-1].copy(), batch.offsets[1:].copy()
     _trim(batch.codes, starts, stops)
     return Transcripts(batch.codes, starts, stops)
+
+
+def surplus_unknowns(batch: SequenceBatch) -> Ints:
+    """Whole codons to drop from long runs of N, which hold no stop and would pass for ORFs."""
+    places = batch.missing_places
+    if len(places) <= 2 * _KEPT_UNKNOWNS:
+        return places[:0]
+    firsts = np.flatnonzero(np.diff(places, prepend=-2) > 1)
+    lengths = np.diff(firsts, append=len(places))
+    into_run = np.arange(len(places)) - np.repeat(firsts, lengths) - _KEPT_UNKNOWNS
+    return places[(into_run >= 0) & (into_run < np.repeat((lengths - 2 * _KEPT_UNKNOWNS) // 3 * 3, lengths))]
 
 
 @kernel

@@ -17,7 +17,7 @@ import platformdirs
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SOURCE_ROOT = Path(__file__).parents[2]
-_PROJECT_IMPORT = re.compile(rb"^from (nucsift[\w.]*) import", re.MULTILINE)
+_PROJECT_IMPORT = re.compile(r"^from (nucsift[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 log = logging.getLogger(__name__)
 
 
@@ -72,7 +72,11 @@ def _fingerprint(module: str) -> str:
         path = _SOURCE_ROOT.joinpath(*name.split(".")).with_suffix(".py")
         if name not in sources and path.is_file():
             sources[name] = path.read_bytes()
-            waiting += [found.decode() for found in _PROJECT_IMPORT.findall(sources[name])]
+            for origin, names in _PROJECT_IMPORT.findall(sources[name].decode()):
+                is_package = _SOURCE_ROOT.joinpath(*origin.split(".")).is_dir()
+                waiting += (
+                    [f"{origin}.{part}" for part in re.findall(r"\w+", names)] if is_package else [origin]
+                )
     settings = f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode()
     return hashlib.sha256(b"".join([settings, *sources.values()])).hexdigest()[:16]
 

@@ -77,7 +77,7 @@ class SequenceBatch:
     @cached_property
     def missing_counts(self) -> Ints:
         """Per record, the letters that are not a definite base."""
-        return self._count_per_record(self._missing_places)
+        return self._count_per_record(self.missing_places)
 
     @cached_property
     def foreign_counts(self) -> Ints:
@@ -123,13 +123,14 @@ class SequenceBatch:
         return replace(self, letters=letters)
 
     @cached_property
-    def _missing_places(self) -> Ints:
+    def missing_places(self) -> Ints:
+        """Where in `codes` the MISSING ones are."""
         if self.codes.max(initial=0) < MISSING:  # The usual case, and several times quicker to tell.
             return np.empty(0, np.int64)
         return np.flatnonzero(self.codes == MISSING)
 
     def _places_of(self, is_wanted: Bools) -> Ints:
-        return self._missing_places[is_wanted[self.letters[self._missing_places]]]
+        return self.missing_places[is_wanted[self.letters[self.missing_places]]]
 
     def _count_per_record(self, places: Ints) -> Ints:
         before = np.searchsorted(places, self.offsets)

@@ -14,7 +14,8 @@ from numpy.random import Generator
 from nucsift.coding import orf_network
 from nucsift.coding.candidates import CANDIDATES, END, START
 from nucsift.coding.default_model import MEMBERS, DefaultModel, run_network
-from nucsift.coding.evidence import ORF_COLUMNS, PRESENT, TRANSCRIPT_COLUMNS, Tables, gather_evidence
+from nucsift.coding.evidence import Tables, gather_evidence
+from nucsift.coding.evidence_columns import ORF_COLUMNS, PRESENT, TRANSCRIPT_COLUMNS
 from nucsift.coding.layers import Array, Backend, Weights
 from nucsift.coding.model import Tensors
 from nucsift.coding.training import copies
