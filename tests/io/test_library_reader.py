@@ -319,6 +319,10 @@ _PIECES = st.lists(
 ).map("".join)
 
 
+def test_a_huge_header_keeps_its_id():
+    assert parse_header("a" + " ;" * 500_000 + "xtax=").id == "a"
+
+
 @given(_PIECES | st.text())
 def test_any_header_gives_an_entry(header):
     assert parse_header(header).id in header

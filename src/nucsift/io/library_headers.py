@@ -6,7 +6,8 @@ from collections.abc import Callable
 from nucsift.io.library_entries import Entry
 from nucsift.io.lineages import Label, binomial_label, guess_ranks, split_lineage
 
-_SINTAX = re.compile(r"(.*?)[; ]+tax=([^;]*)")
+_LONGEST_PARSED = 4096  # No lineage is this long, and the patterns' time may grow with its square.
+_SINTAX = re.compile(r"(.*?)[; ]tax=([^;]*)")
 _UNITE = re.compile(r"[^|]*\|([^|]+)\|SH[^|]*\|[^|]*\|(k__.*)")
 _BOLD = re.compile(r"([A-Z][A-Z0-9_]*-\d\d)\|([^|]*)\|([^|]*)")
 _RANKED = re.compile(r"(?:(\S*?)[\s|;]+)??((?:sk|[dkpcofg])__.*)")
@@ -21,12 +22,14 @@ _SILVA_RANKS = ("domain", "phylum", "class", "order", "family", "genus")
 def parse_header(header: str) -> Entry:
     """The id is the record's accession where the layout has one, and else the header's first word."""
     header = header.strip()
+    if len(header) > _LONGEST_PARSED:
+        return _title(header)
     return next(entry for layout in _LAYOUTS if (entry := layout(header)))
 
 
 def _sintax(header: str) -> Entry | None:
     match = _SINTAX.match(header) if "tax=" in header else None
-    return match and Entry(match[1].partition(" ")[0], split_lineage(match[2]))
+    return match and Entry(match[1].partition(" ")[0].rstrip(";"), split_lineage(match[2]))
 
 
 def _unite(header: str) -> Entry | None:

@@ -154,7 +154,9 @@ def _rows(top: list[str], start: int, rest: Lines, separator: str, header: list[
                 f"{rest.name}, line {number}: {len(cells)} cells under a header of {width}; "
                 f"put quotation marks round cells that hold {separator!r}"
             )
-        is_comment = line.startswith("#q2:") or (line.startswith("#") and not "".join(cells[1:]).strip())
+        is_comment = line.startswith("#q2:") or (
+            line.startswith(("#", "```")) and not "".join(cells[1:]).strip()
+        )
         if (cells[0].strip() or "".join(cells).strip()) and cells != header and not is_comment:
             yield cells + [""] * (width - len(cells))
 
