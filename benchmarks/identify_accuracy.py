@@ -18,7 +18,7 @@ from timing import print_table
 
 from nucsift import identify_barcodes, load_reference
 
-EDGES = (0, 0.1, 0.3, 0.5, 0.65, 0.8, 0.9, 0.99, 1)
+EDGES = (0, 0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.99, 1)
 SHOWN = ("family", "genus", "species")
 FRAGMENT = 200
 

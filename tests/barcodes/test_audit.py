@@ -82,6 +82,17 @@ def test_an_only_record_is_unverifiable_unless_it_sits_inside_another_taxon():
     assert inside[0]["suggested"] == records[0]["family"]
 
 
+def test_two_only_records_that_are_each_others_nearest_are_not_condemned():
+    records = library()[::4]
+    twin = {
+        "id": "x",
+        "genus": "Novus",
+        "species": "Novus novus",
+        "sequence": mutate(records[0]["sequence"], 0.01),
+    }
+    assert "mislabelled" not in not_ok(audit([records[0], records[0] | twin, *records[3:]])).values()
+
+
 def test_a_record_far_from_its_species_is_not_ok():
     records = library()
     records[0]["sequence"] = mutate(records[0]["sequence"], 0.12)

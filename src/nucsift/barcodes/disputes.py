@@ -95,19 +95,25 @@ def is_clear_cut(survey: Survey, cases: Disputes) -> Bools:
     is_alone = survey.census.size_without(given, alone(cases.owners[rows])) == 0
     is_clear = np.full(len(cases), survey.neighbours.differences.any())
     is_clear[rows] &= ~is_tied & (is_alone | (1 - identities > survey.conspecific_distance(_USUAL)))
-    return is_clear & ~_rests_on_a_stray(survey, cases)
+    return is_clear & ~_is_one_against_one(survey, cases)
 
 
-def _rests_on_a_stray(survey: Survey, cases: Disputes) -> Bools:
-    """Whether the rival has just one haplotype close by, which lies far from the rest of its own species."""
+def _is_one_against_one(survey: Survey, cases: Disputes) -> Bools:
+    """Whether the rival has just one haplotype close by, and that has no better claim than this one.
+
+    It has none if it lies far from the rest of its own species, or if this is its taxon's only haplotype,
+    which may well be its sister.
+    """
     leaders = survey.neighbours.targets[cases.haplotypes, cases.leaders].astype(np.int64)
-    rows = np.flatnonzero(_support(survey, cases)[1] == 1)
-    _, identities = nearest_within(
-        survey, leaders[rows], leaders[rows], survey.taxonomy.paths[leaders[rows], -1]
+    is_single: Bools = _support(survey, cases)[1] == 1
+    rows = np.flatnonzero(is_single)
+    species = survey.taxonomy.paths[leaders[rows], -1]
+    is_even = survey.census.size_without(cases.given(survey.taxonomy), alone(cases.owners)) == 0
+    is_even[rows] |= (
+        1 - nearest_within(survey, leaders[rows], leaders[rows], species)[1] > survey.estranged_distance()
     )
-    is_stray = np.zeros(len(cases), np.bool_)
-    is_stray[rows] = 1 - identities > survey.estranged_distance()
-    return is_stray
+    is_single &= is_even
+    return is_single
 
 
 def _support(survey: Survey, cases: Disputes) -> tuple[Doubles, Ints]:

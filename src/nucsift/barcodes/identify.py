@@ -27,7 +27,7 @@ from nucsift.io.files import OutputFiles, PathLike, open_input
 from nucsift.io.library import LibrarySource, TaxonomySource, read_library, read_records
 from nucsift.io.markers import canonical_marker
 
-DEFAULT_CONFIDENCE = 0.65
+DEFAULT_CONFIDENCE = 0.7
 
 _BLOCK = 1024
 _TOP_TAXA = 50

@@ -15,7 +15,7 @@ from nucsift.barcodes.placement import Placements, Trials, fit_weights, place, p
 from nucsift.barcodes.survey import Survey, collect, unusable_reasons
 from nucsift.barcodes.taxonomy import UNKNOWN
 from nucsift.core.arrays import Bytes, Doubles
-from nucsift.core.errors import NucsiftError
+from nucsift.core.errors import NucsiftError, UsageError
 from nucsift.core.parallel import one_blas_thread
 from nucsift.io.library import Library
 
@@ -68,6 +68,8 @@ class Reference:
 def prepare_reference(library: Library, threads: int | None) -> Reference:
     """Index a library, set its mislabelled records aside, and calibrate a model on the rest."""
     library.require_lineages()
+    if taken := {"id", "confidence", "nearest_id", "nearest_identity", "note"}.intersection(library.ranks):
+        raise UsageError(f"a rank cannot be called {min(taken)!r}, as a column of the result is; rename it")
     markers = library.marker_groups()
     if len(markers) > 1:
         found = ", ".join(f"{name} ({len(rows):,})" for name, rows in list(markers.items())[:20])
@@ -109,14 +111,16 @@ def prepare_reference(library: Library, threads: int | None) -> Reference:
 
 
 def _limits(census: Census, trials: Trials) -> Doubles:
-    """A little beyond the furthest that a record lay from its nearest, while its own taxon was there."""
+    """The distance within which 99% of the trials had a record, of those whose taxon was not hidden."""
     everyone = np.arange(len(trials.paths))
     distances = 1 - trials.searches.neighbours.identity(everyone, np.zeros_like(everyone))
-    limits = []
+    limits: list[float] = []
     for rank, taxa in zip(census.taxonomy.ranks, trials.paths.T, strict=True):
         is_known = (taxa != UNKNOWN) & (census.size_without(taxa, trials.owners) > 0) & ~np.isnan(distances)
-        furthest = np.quantile(distances[is_known], 0.995) if is_known.any() else 0
-        limits.append(max(1.15 * furthest + 4 * _LIMIT_WIDTH, prior_limit(rank) + 2 * _LIMIT_WIDTH))
+        furthest = np.quantile(distances[is_known], 0.99) if is_known.any() else 0
+        # Where the reference has several taxa, the model has seen new ones and needs the limit less.
+        slack = 1.3 if len(np.unique(taxa[taxa != UNKNOWN])) > 1 and limits else 1
+        limits.append(max(slack * furthest, prior_limit(rank)) + 2 * _LIMIT_WIDTH)
     return np.array(limits)
 
 

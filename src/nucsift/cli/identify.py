@@ -26,7 +26,7 @@ _REPORTED_ROWS = 100_000
 @click.option(
     "--confidence",
     type=click.FloatRange(0, 1),
-    default=0.65,
+    default=0.7,
     help="Give a name if it is at least this likely.",
 )
 @click.option(
