@@ -11,8 +11,19 @@ from nucsift.io import sequences
 from nucsift.io.sequences import read_all, read_pieces, read_stream
 
 CLEAN = [("a first", "ACGTACGT"), ("b", "GGCC")]
-headers = st.text("ab1 >@+#'\"|_é\t", max_size=8).map(str.lstrip)
-records = st.lists(st.tuples(headers, st.text("ACGTNacgu-", max_size=50)), min_size=1, max_size=8)
+headers = (
+    st.text("ab1 >@+#'\"|_é\t", max_size=8)
+    .map(str.lstrip)
+    .flatmap(lambda text: st.sampled_from([text, text * 9]))
+)
+records = st.lists(
+    st.tuples(
+        headers,
+        st.text("ACGTNacgu-", max_size=50).flatmap(lambda text: st.sampled_from([text, "ACGT" * 20 + text])),
+    ),
+    min_size=1,
+    max_size=8,
+)
 line_ends = st.sampled_from(["\n", "\r\n", "\r", "\n\n"])
 
 
@@ -32,14 +43,14 @@ def wrap(text, width, end):
     return "".join(text[start : start + width] + end for start in range(0, len(text), width))
 
 
-@given(records, line_ends, st.integers(1, 60), st.integers(1, 40))
+@given(records, line_ends, st.integers(1, 100), st.integers(1, 40))
 def test_fasta_round_trips_across_chunks(expected, end, width, chunk):
     text = "".join(f">{header}{end}{wrap(sequence, width, end)}" for header, sequence in expected)
     with small_chunks(chunk):
         assert parse(text.encode()) == expected
 
 
-@given(records, line_ends, st.integers(1, 60), st.integers(1, 40), st.sampled_from("@+>I#"))
+@given(records, line_ends, st.integers(1, 100), st.integers(1, 40), st.sampled_from("@+>I#"))
 def test_fastq_round_trips_across_chunks(expected, end, width, chunk, quality):
     text = "".join(
         f"@{header}{end}{wrap(sequence, width, end)}+{end}{wrap(quality * len(sequence), width, end)}"

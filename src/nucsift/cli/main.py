@@ -65,6 +65,7 @@ def run_program() -> NoReturn:
     """`main` as a whole process, with the settings that a library must not impose."""
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Our own pool does the work; BLAS threads would only spin.
     gc.set_threshold(200_000, 50, 50)  # Importing numba makes many objects and little garbage.
+    bytes(30 << 20)  # After freeing so large a block, glibc reuses batches' memory rather than map it anew.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _stop_now)

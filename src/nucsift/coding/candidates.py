@@ -8,6 +8,7 @@ from nucsift.core.arrays import Bytes, Floats, Ints
 from nucsift.core.bits import trailing_zeros
 from nucsift.core.jit import inline
 from nucsift.core.sequences import C, G
+from nucsift.core.vectors import WIDTH, bits_above
 
 Scores16 = NDArray[np.int16]
 Sums = NDArray[np.int32]
@@ -30,7 +31,7 @@ COMPOSITION_CLASSES = 2 * (len(_GC_LIMITS) + 1)
 _MIN_CODONS = 10
 _FRAMESHIFT_COST = np.float32(5 * NAT)
 _RUN_STEP = 12
-_BYTES_TO_BITS = np.uint64(0x0102040810204080)
+_EARLIER_ATG_COSTS = 1.5 * np.log1p(np.arange(4096))
 
 
 @inline
@@ -76,13 +77,11 @@ def list_events(codons: Bytes, flags: Bytes, events: Sums) -> int:
     for place in range(64):
         flags[len(codons) + place] = 0
     # Going by bits, 64 codons at a time, spares a test of each codon.
-    count, eights = 0, flags[: (len(codons) + 63) // 64 * 64].view(np.uint64)
-    for block in range(len(eights) // 8):
-        bits = np.uint64(0)
-        for part in range(8):
-            bits |= (eights[8 * block + part] * _BYTES_TO_BITS >> np.uint64(56)) << np.uint64(8 * part)
+    count = 0
+    for block in range(0, len(codons), 64):
+        bits = bits_above(flags, block, 0) | bits_above(flags, block + WIDTH, 0) << np.uint64(WIDTH)
         while bits:
-            events[np.uint64(count)] = 64 * block + np.int64(trailing_zeros(bits))
+            events[np.uint64(count)] = block + trailing_zeros(bits)
             bits, count = bits & (bits - np.uint64(1)), count + 1
     return count
 
@@ -95,28 +94,23 @@ def is_event(codon: int) -> bool:
 @inline
 def best_runs(sums: Sums) -> tuple[float, float]:
     """The score of the best stretch in one frame, and of the best that may change frame at a cost."""
-    zero = best = best_shifted = run0 = run1 = run2 = shifted0 = shifted1 = shifted2 = np.float32(0)
+    zero = best = best_shifted = leader = run0 = run1 = run2 = shifted0 = shifted1 = shifted2 = np.float32(0)
     for place in range(0, len(sums) - _RUN_STEP - 2, _RUN_STEP):
-        here, there = sums[place:], sums[place + _RUN_STEP :]
-        step0, step1, step2 = (
-            np.float32(there[0] - here[0]),
-            np.float32(there[1] - here[1]),
-            np.float32(there[2] - here[2]),
-        )
-        run0, run1, run2 = (
-            _higher(run0, zero) + step0,
-            _higher(run1, zero) + step1,
-            _higher(run2, zero) + step2,
-        )
-        floor = _higher(_higher(_higher(shifted0, shifted1), shifted2) - _FRAMESHIFT_COST, zero)
-        shifted0, shifted1, shifted2 = (
-            _higher(shifted0, floor) + step0,
-            _higher(shifted1, floor) + step1,
-            _higher(shifted2, floor) + step2,
-        )
-        best = _higher(best, _higher(_higher(run0, run1), run2))
-        best_shifted = _higher(best_shifted, _higher(_higher(shifted0, shifted1), shifted2))
+        floor = _higher(leader - _FRAMESHIFT_COST, zero)
+        run0, shifted0 = _advance(sums, place, run0, shifted0, floor)
+        run1, shifted1 = _advance(sums, place + 1, run1, shifted1, floor)
+        run2, shifted2 = _advance(sums, place + 2, run2, shifted2, floor)
+        leader = _higher(_higher(shifted0, shifted1), shifted2)
+        best, best_shifted = _higher(best, _higher(_higher(run0, run1), run2)), _higher(best_shifted, leader)
     return float(best / NAT), float(best_shifted / NAT)
+
+
+@inline
+def _advance(
+    sums: Sums, place: int, run: np.float32, shifted: np.float32, floor: np.float32
+) -> tuple[np.float32, np.float32]:
+    step = np.float32(np.int32(sums[np.uint64(place + _RUN_STEP)] - sums[np.uint64(place)]))
+    return _higher(run, np.float32(0)) + step, _higher(shifted, floor) + step
 
 
 @inline
@@ -131,7 +125,7 @@ def start_context(bases: Bytes, atg: int, table: Floats) -> float:
     total = 0.0
     for index, shift in enumerate(CONTEXT_PLACES):
         if 0 <= atg + shift < len(bases):
-            total += table[index, bases[atg + shift]]
+            total += table[index, bases[np.uint64(atg + shift)]]
     return total
 
 
@@ -168,7 +162,7 @@ def _consider(
         # An open 5' end wins only if what precedes the ATG reads as coding, and the ATG is a poor start.
         lead = (sums[atg] - sums[begin]) / NAT + 0.02 * (atg - begin)
         if begin >= 3 or (lead < 7 + 3.5 * fitness and place - atg >= 3 * _MIN_CODONS):
-            start, evidence = atg, fitness - 1.5 * np.log1p(atgs_before)
+            start, evidence = atg, fitness - _EARLIER_ATG_COSTS[min(atgs_before, len(_EARLIER_ATG_COSTS) - 1)]
     merit = int(sums[place] - sums[start] + NAT * (evidence + 0.03 * (place - start)))
     slot = CANDIDATES
     while slot > 0 and (best[slot - 1, END] == 0 or merit > best[slot - 1, MERIT]):

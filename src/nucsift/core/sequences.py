@@ -61,7 +61,8 @@ class SequenceBatch:
         """Each header up to its first space or tab."""
         if self.headers_are_ids:
             return self.headers
-        return [header.partition(" ")[0].partition("\t")[0] for header in self.headers]
+        ids = [header.partition(" ")[0] for header in self.headers]
+        return [name.partition("\t")[0] for name in ids] if "\t" in "".join(ids) else ids
 
     @cached_property
     def lengths(self) -> Ints:

@@ -3,8 +3,10 @@
 import numpy as np
 
 from nucsift.core.arrays import Bytes, Ints
+from nucsift.core.bits import trailing_zeros
 from nucsift.core.jit import inline, kernel
 from nucsift.core.sequences import IGNORED_BYTES
+from nucsift.core.vectors import WIDTH, bits_above, copy_vector
 
 # How a scan ended.
 NEEDS_MORE, FULL, NO_HEADER, BAD_QUALITY, TRUNCATED = range(5)
@@ -67,6 +69,8 @@ def count_lines(text: Bytes) -> int:
 
 @inline
 def _line_end(text: Bytes, place: int) -> int:
+    while place + WIDTH <= len(text) and trailing_zeros(~bits_above(text, place, _CR)) == WIDTH:
+        place += WIDTH
     while place < len(text) and _KINDS[text[np.uint64(place)]] != _LINE_END:
         place += 1
     return place
@@ -102,6 +106,12 @@ def _copy_sequence(
 
 @inline
 def _copy_plain_letters(text: Bytes, place: int, letters: Bytes, filled: int) -> tuple[int, int]:
+    while place + WIDTH <= len(text) and filled + WIDTH <= len(letters):
+        copy_vector(text, place, letters, filled)
+        plain = trailing_zeros(~bits_above(text, place, _AT))
+        if plain < WIDTH:
+            return place + plain, filled + plain
+        place, filled = place + WIDTH, filled + WIDTH
     while place < len(text) and np.int8(text[np.uint64(place)]) > _AT:
         letters[np.uint64(filled)] = text[np.uint64(place)]
         place += 1
