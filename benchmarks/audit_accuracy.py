@@ -74,6 +74,6 @@ if __name__ == "__main__":
         "Rank",
         "F1",
         "Right suggestion",
-        "Planted not left `ok` or `unverifiable`",
+        "Planted and flagged or `ambiguous`",
     ]
     print_table([*header, "Library `ambiguous`"], rows(options.data, options.threads))

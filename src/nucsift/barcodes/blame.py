@@ -41,6 +41,8 @@ _MARGINAL_PRECISION = 0.7
 _OVERWHELMING, _STRONG, _USUAL_QUANTILE = 6.0, 4.0, 0.15
 # The more errors a rank has, the less a score needs to be strong.
 _LENIENCE = 0.4
+# No threshold lies below this quantile of the decoys.
+_LOWEST_QUANTILE = 0.04
 # A rank without one dispute that is weaker than this quantile of the decoys shows no sign of natural discord.
 _WEAKEST_QUANTILE = 0.02
 # A library is tidy if hardly more than this share of its haplotypes are disputed at lower odds than these.
@@ -127,6 +129,6 @@ def _threshold(scores: Doubles, is_sure: Bools, decoys: Doubles) -> float:
     blamed = len(real) - np.searchsorted(real, candidates)
     best = candidates[np.argmax(found - _MARGINAL_PRECISION * blamed)]
     # The weakest of a few wrong labels is unlikely to lie far out in the decoys' tail.
-    best = max(best, np.quantile(decoys, 1 / (wrong + 2)))
+    best = max(best, np.quantile(decoys, max(1 / (wrong + 2), _LOWEST_QUANTILE)))
     strong = _STRONG - _LENIENCE * np.log(wrong)
     return float(min(best, _OVERWHELMING, max(np.quantile(decoys, _USUAL_QUANTILE), strong)))
