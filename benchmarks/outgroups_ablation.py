@@ -1,9 +1,9 @@
 """Measure `nucsift outgroups` on planted sets of families that its model never saw, beside other detectors.
 
-    python benchmarks/outgroups_ablation.py DATA [--refit 3000]
+    python benchmarks/outgroups_ablation.py DATA [--refit 2500]
 
 All detectors get nucsift's alignment. With --refit, the default is also fitted again on so many sets, once
-without each of its parts; that needs PyTorch and takes about a quarter of an hour.
+without each of its parts; that needs PyTorch and takes about ten minutes.
 """
 
 import argparse
@@ -143,7 +143,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("data", type=Path, help="the folder that holds barcodes/")
-    parser.add_argument("--sets", type=int, default=6, help="families for each marker and kind of planting")
+    parser.add_argument("--sets", type=int, default=4, help="families for each marker and kind of planting")
     parser.add_argument("--refit", type=int, default=0, metavar="SETS", help="training sets for the ablation")
     options = parser.parse_args()
     sets = list(planted_sets(options.data, options.sets, seed=2))

@@ -97,7 +97,9 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("data", type=Path, help="the folder that holds barcodes/")
-    parser.add_argument("--sets", type=int, default=4, help="families for each real marker")
+    parser.add_argument(
+        "--sets", type=int, default=1, help="families for each real marker; each takes MAFFT a while"
+    )
     options = parser.parse_args()
     print_table(["Simulated marker", "nucsift", "MAFFT"], simulated_rows())
     header = ["Real marker", "Sets", "Agreement", "AP on nucsift's", "AP on MAFFT's"]

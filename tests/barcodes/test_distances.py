@@ -54,8 +54,8 @@ def test_a_fragment_of_the_fast_half_is_about_as_far_as_its_whole_record():
     assert (sites[0, 300:] != sites[1:, 300:]).mean() > 1.4 * whole
 
 
-def test_identity_counts_gaps_but_not_missing_sites():
-    sites = sites_of(["ACGT--ACNN", "ACGA-TACGT"])
+def test_identity_counts_a_gap_once_and_missing_sites_never():
+    sites = sites_of(["ACGT----ACNN", "ACGAG-TTACGT"])
     found = nearest.identities(sites, np.array([0, 0]), np.array([1, -1]))
     np.testing.assert_allclose(found, [5 / 7, np.nan])
 

@@ -8,7 +8,7 @@ from family_tools import Marker, random_dna, reverse_complement, text, texts
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nucsift.barcodes import outgroups
+from nucsift.barcodes import outgroups, regions
 from nucsift.barcodes.autoencoder import AutoencoderSettings
 from nucsift.barcodes.outgroups import find_outgroups
 from nucsift.core.errors import NucsiftError, UsageError
@@ -243,9 +243,10 @@ def test_senseless_options_are_refused(family, options):
         find_outgroups(family, **options)
 
 
-def test_the_limit_on_records(family, monkeypatch):
-    monkeypatch.setattr(outgroups, "MAX_RECORDS", 50)
-    with pytest.raises(NucsiftError, match="over the limit of 50 records"):
+@pytest.mark.parametrize(("module", "unit"), [(outgroups, "records"), (regions, "cells")])
+def test_the_limits_on_size(family, monkeypatch, module, unit):
+    monkeypatch.setattr(module, f"MAX_{unit.upper()}", 50)
+    with pytest.raises(NucsiftError, match=f"over the limit of 50 {unit}"):
         find_outgroups(family)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nucsift.barcodes.distances import PairCounts, bit_planes, comparable, count_pairs
-from nucsift.barcodes.sites import as_batch
+from nucsift.barcodes.sites import GAP, as_batch
 from nucsift.core.arrays import Bytes, Doubles, Ints
 from nucsift.core.parallel import for_blocks
 from nucsift.core.sequences import MISSING
@@ -31,13 +31,17 @@ def find_nearest(sites: Bytes, queries: Ints, targets: Ints, threads: int | None
 
 
 def identities(sites: Bytes, rows: Ints, partners: Ints) -> Doubles:
-    """The share of equal sites, where both rows are known and one has a base. NaN for a partner of -1."""
+    """The share of equal sites, with a gap of any length as one difference. NaN for a partner of -1."""
     found = np.empty(len(rows))
     for start in range(0, len(rows), 1024):
         ours, theirs = sites[rows[start : start + 1024]], sites[partners[start : start + 1024]]
-        counted = (ours != MISSING) & (theirs != MISSING) & ((ours < MISSING) | (theirs < MISSING))
-        equal = np.count_nonzero(counted & (ours == theirs), axis=1)
-        found[start : start + 1024] = equal / np.maximum(np.count_nonzero(counted, axis=1), 1)
+        shared = (ours < MISSING) & (theirs < MISSING)
+        is_gap = (np.maximum(ours, theirs) == GAP) & (np.minimum(ours, theirs) < MISSING)
+        # A gap is counted where it follows a shared site; columns that both rows skip do not split it.
+        owners, columns = np.nonzero(shared | is_gap)
+        opens = np.diff(is_gap[owners, columns] * (owners + 1), prepend=0) > 0
+        counted = shared.sum(axis=1) + np.bincount(owners[opens], minlength=len(ours))
+        found[start : start + 1024] = (shared & (ours == theirs)).sum(axis=1) / np.maximum(counted, 1)
     return np.where(partners < 0, np.nan, found)
 
 

@@ -17,6 +17,7 @@ from nucsift.core.sequences import GAP_LETTERS, MISSING, SequenceBatch
 
 MIN_RECORDS = 5
 """The fewest records that an ingroup is learned from."""
+MAX_CELLS = 4_000_000_000
 
 _MAX_REGIONS = 30
 # Genes and rRNAs align across kingdoms, so a record that does not align with them is another marker.
@@ -134,6 +135,11 @@ def _align_commonest(batch: SequenceBatch, rows: Ints, teaches: Bools, threads: 
     records = records.reverse_complement(is_reversed)
     firsts, haplotypes = _distinct(records.codes, records.offsets)
     profile = build_profile(records.take(firsts[np.unique(haplotypes[teachers])]))
+    if len(firsts) * profile.width > MAX_CELLS:
+        raise NucsiftError(
+            f"{len(firsts):,} distinct sequences on {profile.width:,} columns are over the limit of "
+            f"{MAX_CELLS:,} cells; cut long records to the marker, or split the input by taxon"
+        )
     may_be_spacer = bool(np.median(records.lengths[teachers]) < _SPACER_LENGTH)
     alignment = align(records.take(firsts), profile, threads, force=may_be_spacer)
     is_reversed ^= alignment.turned[haplotypes]
