@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from nucsift import NucsiftError, load_model, save_model
+from nucsift import NucsiftError, classify_transcripts, load_model, save_model
 from nucsift.coding.model_file import FORMAT_VERSION, serialise
 
 
@@ -20,6 +20,19 @@ def test_models_round_trip_whole(tmp_path, name):
     loaded = load_model(tmp_path / "model")
     assert (loaded.method, loaded.checksum, loaded.provenance) == (name, shipped.checksum, shipped.provenance)
     assert all(np.array_equal(loaded.tensors[key], value) for key, value in shipped.tensors.items())
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("default", [0.9885, 0.0323, 0.9974, 0.0121, 0.9799, 0.0135, 0.9899, 0.0128, 0.9791, 0.0537]),
+        ("csn-paper", [0.9943, 0.0, 0.9954, 0.0001, 0.9979, 0.0, 0.9984, 0.0, 0.9976, 0.0]),
+    ],
+)
+def test_stored_models_keep_their_meaning(examples, name, expected):
+    """If these move while the shipped files have not, users' models have changed their meaning too."""
+    found = classify_transcripts(examples / "transcripts.fasta", model=name)["probability"]
+    assert found == pytest.approx(expected, abs=2e-4)
 
 
 def test_shipped_models_stay_under_15_mb():

@@ -7,7 +7,6 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
-from importlib.util import find_spec
 from types import FrameType
 from typing import NoReturn
 
@@ -25,7 +24,7 @@ class _Commands(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS or not find_spec(f"nucsift.cli.{cmd_name}"):
+        if cmd_name not in _COMMANDS:
             return None
         command: click.Command = import_module(f"nucsift.cli.{cmd_name}").command
         return command

@@ -45,10 +45,6 @@ class Columns:
         self._names = itemgetter(*self._named) if self._named else lambda row: ()
         self._labels: dict[object, Label] = {}
 
-    @property
-    def has_lineages(self) -> bool:
-        return bool(self._named)
-
     def require(self, what: str, place: int | None) -> int:
         if place is None:
             found = ", ".join(cell.strip()[:30] for cell in self._header[:12])
