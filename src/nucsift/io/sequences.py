@@ -20,7 +20,7 @@ Sequences = PathLike | Iterable[PathLike] | Mapping[str, str] | Iterable[tuple[s
 """A path, several paths, a mapping from id to sequence, or (id, sequence) pairs."""
 
 MAX_RECORD_LENGTH = 999_999
-CHUNK_BYTES = 1 << 21
+CHUNK_BYTES = 1 << 22
 BATCH_RECORDS = 8192
 
 _MAX_HEADER_BYTES = 1 << 20
