@@ -30,7 +30,7 @@ def siamese(backend, weights, features, references):
 
     def embed(x):
         convolved = backend.dropout(csn.convolve(backend, weights, "input", x), 0.2)
-        return backend.relu(dense(weights, "positive.z1", convolved))
+        return backend.relu(dense(backend, weights, "positive.z1", convolved))
 
     own = embed(features)
     distances = [backend.xp.sqrt(((own - embed(other)) ** 2).sum(0) + 1e-9)[None] for other in references]

@@ -84,7 +84,7 @@ def read_through(paths):
 
 
 def write_fasta(path, batch):
-    path.write_bytes(format_fasta(replace(batch, headers=[f"r{row}" for row in range(len(batch))])))
+    path.write_bytes(format_fasta(replace(batch, headers=[f"{path.stem}{row}" for row in range(len(batch))])))
     return path
 
 

@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from nucsift.coding import csn, orf_network
+from nucsift.coding.affine import affine
 from nucsift.coding.evidence_columns import COLUMNS, ORF_COLUMNS, PRESENT, TRANSCRIPT_COLUMNS
 from nucsift.coding.layers import PREDICTION, Backend
 
@@ -14,6 +17,16 @@ def random_arrays(shapes):
     return {
         name: random.normal(0, shape[-1] ** -0.5, shape).astype(np.float32) for name, shape in shapes.items()
     }
+
+
+@given(st.integers(1, 9), st.integers(1, 70), st.integers(1, 60), st.sampled_from([(), (3,)]))
+def test_affine_matches_numpy_and_treats_all_columns_alike(outputs, inputs, columns, stack):
+    weights, bias, x = random_arrays(
+        {"w": (outputs, inputs), "b": (outputs, 1), "x": (*stack, inputs, columns)}
+    ).values()
+    result = affine(weights, bias, x)
+    np.testing.assert_allclose(result, weights @ x + bias, atol=1e-5)
+    np.testing.assert_array_equal(affine(weights, bias, x[..., ::-1]), result[..., ::-1])
 
 
 def test_csn_matches_the_paper_in_pytorch_layers():
@@ -47,7 +60,7 @@ def test_the_orf_network_agrees_on_both_libraries_and_ignores_empty_slots():
     evidence = random_arrays({"x": (COLUMNS, 7)})["x"]
     evidence[TRANSCRIPT_COLUMNS + PRESENT :: ORF_COLUMNS] = [[0.5], [0.5], [-0.5], [-0.5]]
     ours = orf_network.forward(PREDICTION, weights, evidence)
-    backend = Backend(torch, torch.relu, lambda x, _: x)
+    backend = Backend(torch, lambda weight, bias, x: weight @ x + bias, torch.relu, lambda x, _: x)
     theirs = orf_network.forward(
         backend, {k: torch.tensor(v) for k, v in weights.items()}, torch.tensor(evidence)
     )

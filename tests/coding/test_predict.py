@@ -9,9 +9,9 @@ from Bio.Seq import translate
 from hypothesis import given
 from hypothesis import strategies as st
 from simulate_transcripts import cds, mrna, reverse_complement
-from transcript_tools import dna, simulate
+from transcript_tools import dna, simulate, whole
 
-from nucsift import UsageError, classify_transcripts
+from nucsift import UsageError, classify_transcripts, load_model
 
 both_models = pytest.mark.parametrize("model", ["default", "csn-paper"])
 MRNA, START, END = mrna(random.Random(3), 300)
@@ -45,6 +45,16 @@ def test_a_row_does_not_depend_on_its_neighbours(model):
     for part in (records, records[:1], records[:97]):
         found = pd.DataFrame(classify_transcripts(part, model=model, threads=2)).set_index("id")
         assert found["probability"].tolist() == expected.loc[found.index, "probability"].tolist()
+
+
+@both_models
+def test_not_one_bit_of_a_score_depends_on_its_place(model):
+    transcripts = whole([text[:300] for records in simulate(300) for text in records.values()])
+    expected, order = load_model(model).score(transcripts).log_odds, np.random.default_rng(0).permutation(600)
+    for rows in (order, order[:1], order[:101]):
+        np.testing.assert_array_equal(
+            load_model(model).score(transcripts.select(rows)).log_odds, expected[rows]
+        )
 
 
 @both_models

@@ -30,7 +30,7 @@ def convolve(backend: Backend, weights: Weights, branch: str, features: Array) -
     for layer in ("conv1", "conv2"):
         # The next feature lies `records` columns on, so a convolution is one matrix product.
         pairs = backend.xp.concat([x[:, :-records], x[:, records:]])
-        x = backend.relu(dense(weights, f"{branch}.{layer}", pairs))
+        x = backend.relu(dense(backend, weights, f"{branch}.{layer}", pairs))
     return x.reshape(-1, records)
 
 
@@ -40,10 +40,10 @@ def class_node(
     """The fully connected module of one class: z2 + z3."""
     logits = []
     if "z2" in paths:
-        z1 = backend.relu(dense(weights, f"{name}.z1", backend.dropout(x, 0.2)))
-        logits.append(dense(weights, f"{name}.z2", z1))
+        z1 = backend.relu(dense(backend, weights, f"{name}.z1", backend.dropout(x, 0.2)))
+        logits.append(dense(backend, weights, f"{name}.z2", z1))
     if "z3" in paths:
-        logits.append(dense(weights, f"{name}.z3", backend.dropout(x, 0.5)))
+        logits.append(dense(backend, weights, f"{name}.z3", backend.dropout(x, 0.5)))
     return sum(sigmoid(backend, logit) for logit in logits)
 
 

@@ -5,35 +5,36 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nucsift.coding.affine import TILE_COLUMNS, affine
 from nucsift.core.arrays import Floats
 
 Array = Any
 Weights = Mapping[str, Array]
 Shapes = dict[str, tuple[int, ...]]
 
-BLOCK_ROWS = 96
+# Few enough to stay in the cache, and enough that threads seldom meet at the GIL.
+_BLOCK_ROWS = 17 * TILE_COLUMNS
 
 
 class Backend(NamedTuple):
     """An array library, with what differs between predicting and training."""
 
     xp: Any
+    affine: Callable[[Array, Array, Array], Array]
     relu: Callable[[Array], Array]
     dropout: Callable[[Array, float], Array]
 
 
-PREDICTION = Backend(np, lambda x: np.maximum(x, np.float32(0), out=x), lambda x, _rate: x)
+PREDICTION = Backend(np, affine, lambda x: np.maximum(x, np.float32(0), out=x), lambda x, _rate: x)
 
 
 def dense_shapes(name: str, inputs: int, outputs: int) -> Shapes:
     return {f"{name}.weight": (outputs, inputs), f"{name}.bias": (outputs, 1)}
 
 
-def dense(weights: Weights, name: str, x: Array) -> Array:
+def dense(backend: Backend, weights: Weights, name: str, x: Array) -> Array:
     """Records are columns: adding a bias or summing over features then runs along long rows."""
-    result = weights[f"{name}.weight"] @ x
-    result += weights[f"{name}.bias"]
-    return result
+    return backend.affine(weights[f"{name}.weight"], weights[f"{name}.bias"], x)
 
 
 def sigmoid(backend: Backend, x: Array) -> Array:
@@ -46,14 +47,11 @@ def member_weights(tensors: Weights, member: int) -> dict[str, Array]:
 
 
 def in_blocks(forward: Callable[[Floats], Floats], rows: Floats) -> Floats:
-    """Apply `forward` to padded blocks of one shape, with records as columns.
-
-    BLAS rounds differently for different shapes, and no result may depend on its neighbours.
-    """
+    """Apply `forward` to blocks of the rows, turned into columns and padded to whole tiles."""
     results = []
-    for start in range(0, len(rows), BLOCK_ROWS):
-        block = rows[start : start + BLOCK_ROWS]
-        if len(block) < BLOCK_ROWS:
-            block = np.concatenate([block, np.zeros((BLOCK_ROWS - len(block), *block.shape[1:]), np.float32)])
-        results.append(forward(block.T))
-    return np.concatenate(results, axis=-1)[..., : len(rows)]
+    for start in range(0, len(rows), _BLOCK_ROWS):
+        part = rows[start : start + _BLOCK_ROWS]
+        block = np.zeros((rows.shape[1], len(part) + -len(part) % TILE_COLUMNS), np.float32)
+        block[:, : len(part)] = part.T
+        results.append(forward(block)[:, : len(part)])
+    return np.concatenate(results, axis=1)

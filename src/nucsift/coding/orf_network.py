@@ -25,12 +25,16 @@ def forward(backend: Backend, weights: Weights, evidence: Array) -> Array:
     row is the log-probability that one candidate is the CDS."""
     xp, transcript = backend.xp, evidence[:TRANSCRIPT_COLUMNS]
     orfs = evidence[TRANSCRIPT_COLUMNS:].reshape(CANDIDATES, ORF_COLUMNS, -1)
-    hidden = backend.relu(dense(weights, "orf", orfs) + dense(weights, "transcript", transcript))
+    hidden = backend.relu(
+        dense(backend, weights, "orf", orfs) + dense(backend, weights, "transcript", transcript)
+    )
     hidden = backend.dropout(hidden, DROPOUT)
-    hidden = backend.relu(dense(weights, "own", hidden) + dense(weights, "rivals", hidden.sum(0)))
-    belief = dense(weights, "belief", hidden) - 50 * (orfs[:, PRESENT : PRESENT + 1] < 0)
+    hidden = backend.relu(
+        dense(backend, weights, "own", hidden) + dense(backend, weights, "rivals", hidden.sum(0))
+    )
+    belief = dense(backend, weights, "belief", hidden) - 50 * (orfs[:, PRESENT : PRESENT + 1] < 0)
     belief = belief - xp.amax(belief, 0)
     belief = belief - xp.log(xp.exp(belief).sum(0))
     believed = (xp.exp(belief) * hidden).sum(0)
-    summary = backend.relu(dense(weights, "summary", xp.concat([believed, transcript])))
-    return xp.concat([dense(weights, "verdict", summary), belief[:, 0]])
+    summary = backend.relu(dense(backend, weights, "summary", xp.concat([believed, transcript])))
+    return xp.concat([dense(backend, weights, "verdict", summary), belief[:, 0]])

@@ -37,7 +37,6 @@ class PaperModel(Model):
         return Scores(positive - negative, orfs[:, 0], orfs[:, 1], np.zeros(len(orfs), np.bool_))
 
     def _summed_nodes(self, features: Floats) -> Floats:
-        features = np.ascontiguousarray(features)
         nodes = [csn.similarities(PREDICTION, weights, features, means) for weights, means in self._members]
         summed: Floats = np.sum(nodes, axis=0)
         return summed

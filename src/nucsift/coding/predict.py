@@ -12,7 +12,7 @@ from nucsift.coding.model import Model
 from nucsift.coding.model_file import DEFAULT_MODEL, load_model
 from nucsift.core.arrays import Ints
 from nucsift.core.errors import UsageError
-from nucsift.core.parallel import one_blas_thread, ordered_map
+from nucsift.core.parallel import ordered_map
 from nucsift.core.table import Table
 from nucsift.io.files import PathLike
 from nucsift.io.sequences import Sequences
@@ -80,12 +80,11 @@ def map_calls(
         raise UsageError(f"strand must be 'forward' or 'both', not {strand!r}")
     if not 0 <= cutoff <= 1:
         raise UsageError(f"cutoff must be a probability, not {cutoff}")
-    with one_blas_thread():
-        yield from ordered_map(
-            lambda records: use(make_calls(records, model, strand == "both", cutoff)),
-            read_records(transcripts, genome),
-            threads,
-        )
+    return ordered_map(
+        lambda records: use(make_calls(records, model, strand == "both", cutoff)),
+        read_records(transcripts, genome),
+        threads,
+    )
 
 
 def count_labels(*labels: Ints) -> Ints:

@@ -62,7 +62,12 @@ def optimise(
     torch.set_num_threads(1)
     try:
         weights = {key: torch.tensor(value, requires_grad=True) for key, value in start.items()}
-        backend = Backend(torch, torch.relu, lambda x, rate: _dropout(x, rate, random))
+        backend = Backend(
+            torch,
+            lambda weight, bias, x: weight @ x + bias,
+            torch.relu,
+            lambda x, rate: _dropout(x, rate, random),
+        )
         optimiser = _optimiser(list(weights.values()), schedule)
         for epoch in range(schedule.epochs):
             log.info("training %s: epoch %d of %d", name, epoch + 1, schedule.epochs)
