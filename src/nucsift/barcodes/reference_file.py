@@ -20,7 +20,7 @@ from nucsift.barcodes.taxonomy import UNKNOWN, Taxonomy
 from nucsift.core.errors import NucsiftError
 
 FORMAT_VERSION = 1
-"""Raise it, and migrate older files, if the arrays, k-mer numbers, strand table or features change meaning."""
+"""Raise it, and migrate older files, if the arrays, k-mers, strand table or features change meaning."""
 
 Arrays = dict[str, NDArray[Any]]
 
