@@ -169,6 +169,19 @@ def test_pandas_and_polars_take_the_result():
     assert pd.DataFrame(table)["orf_start"].tolist()[1] == START
 
 
+def test_a_genomic_scaffold_is_named_as_such(caplog):
+    assert "genomic" in call("TAAC" * 50_000)["note"]
+    assert "looks like a genome" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [("trinity.fasta", 921), ("nanopore_cdna.fastq.gz", 393), ("human_chr9_1M/ont_directRNA.fastq", 129)],
+)
+def test_real_assemblies_and_reads_keep_every_record(shared_data, name, count):
+    assert classify_transcripts(shared_data / "samples/transcripts" / name).row_count == count
+
+
 def test_cutoff():
     assert call("TAAC" * 90, cutoff=0)["label"] == "coding"
 

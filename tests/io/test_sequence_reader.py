@@ -99,8 +99,17 @@ def test_any_bytes_give_records_or_a_clear_error(start, data):
         b"  > a first\n  1 ACGT\tACGT \n >b\nGG\xc2\xa0CC\x1a",
         b">a first\nACGTACGT>b\nGGCC\n",
         b">a first\nACGTACGT\n\xef\xbb\xbf>b\nGGCC\n",
+        b"@a first\nACGTACGT\n+\n--------\n--\n# more\n@b\nGGCC\n+\n####\n--\n",
     ],
-    ids=["byte-order mark", "title", "comments", "pasted", "joined with no newline", "joined with a mark"],
+    ids=[
+        "byte-order mark",
+        "title",
+        "comments",
+        "pasted",
+        "joined with no newline",
+        "joined with a mark",
+        "picked by grep",
+    ],
 )
 def test_files_as_people_save_them(data):
     assert parse(data) == CLEAN

@@ -1,6 +1,7 @@
 """The entry point, and the one place where errors become messages."""
 
 import gc
+import logging
 import os
 import signal
 import sys
@@ -68,6 +69,7 @@ def run_program() -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _stop_now)
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)  # It copes with a read-only home, but says so.
     status = main()
     gc.freeze()  # Spares the interpreter a slow last collection.
     sys.exit(status)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nucsift.coding.inputs import Records, reasons_not_to_score
+from nucsift.coding.inputs import LONGEST_USUAL_TRANSCRIPT, Records, reasons_not_to_score
 from nucsift.coding.model import Model, Scores, probability_of
 from nucsift.coding.orfs import NO_ORF, ORF_TYPES, Orfs, place_orfs
 from nucsift.coding.transcripts import Transcripts, surplus_unknowns, without_tails
@@ -18,7 +18,6 @@ from nucsift.core.table import Table
 LABELS = ("noncoding", "coding", "unscored")
 NONCODING, CODING, UNSCORED = range(3)
 
-_LONGEST_KNOWN_TRANSCRIPT = 400_000
 _MOSTLY_MISSING = 0.5
 
 
@@ -102,7 +101,7 @@ def make_calls(records: Records, model: Model, both_strands: bool, cutoff: float
             "possible frameshift: the ORF may be only part of the CDS",
         ),
         (batch.missing_counts > _MOSTLY_MISSING * batch.lengths, "most bases are unknown"),
-        (batch.lengths > _LONGEST_KNOWN_TRANSCRIPT, "longer than known transcripts: is it genomic DNA?"),
+        (batch.lengths > LONGEST_USUAL_TRANSCRIPT, "very long for a transcript: is it genomic DNA?"),
     ):
         for row in np.flatnonzero(is_noted).tolist():
             notes[row] = note

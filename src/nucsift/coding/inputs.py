@@ -1,5 +1,6 @@
 """Transcripts to judge, from sequence files or from an annotation and its genome."""
 
+import logging
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -16,9 +17,12 @@ from nucsift.io.genome import spliced_batches
 from nucsift.io.sequences import RepeatedIds, Sequences, read_batches
 
 MIN_KNOWN_BASES = 30
+# Titin, the longest mRNA, has 109 kb. Only a few unspliced lncRNAs are longer.
+LONGEST_USUAL_TRANSCRIPT = 120_000
 
 # `gene=X` (gffread, StringTie), `gene:X` (Ensembl), GENCODE's second field, and Trinity's prefix.
 _GENE = re.compile(r"\bgene(?:_id)?[=:]\"?([^\s\]\";]+)|\|(ENS[A-Z]*G\d+[.\d]*)|^(\S+_[cg]\d+)_(?:i|seq)\d+")
+log = logging.getLogger(__name__)
 
 
 class Records(NamedTuple):
@@ -37,7 +41,7 @@ class Records(NamedTuple):
 
 def read_records(inputs: Sequences, genome: PathLike | None) -> Iterator[Records]:
     if genome is None:
-        yield from map(Records, read_batches(inputs))
+        yield from _read_sequences(inputs)
         return
     paths = [inputs] if isinstance(inputs, str | os.PathLike) else list(cast("Iterable[PathLike]", inputs))
     if (
@@ -52,6 +56,18 @@ def read_records(inputs: Sequences, genome: PathLike | None) -> Iterator[Records
     repeats.warn()
     for batch, part in spliced_batches(models, genome):
         yield Records(batch, part)
+
+
+def _read_sequences(inputs: Sequences) -> Iterator[Records]:
+    bases = in_long_records = 0
+    for batch in read_batches(inputs):
+        bases += len(batch.letters)
+        in_long_records += batch.lengths[batch.lengths > LONGEST_USUAL_TRANSCRIPT].sum()
+        yield Records(batch)
+    if 2 * in_long_records > bases:
+        log.warning(
+            "the input looks like a genome, not transcripts; give an annotation, with this as --genome"
+        )
 
 
 def reasons_not_to_score(batch: SequenceBatch, transcripts: Transcripts) -> dict[int, str]:

@@ -11,7 +11,7 @@ from nucsift.core.vectors import WIDTH, bits_above, copy_vector
 # How a scan ended.
 NEEDS_MORE, FULL, NO_HEADER, BAD_QUALITY, TRUNCATED = range(5)
 
-_LF, _CR, _AT, _PLUS, _SPACE, _GREATER = b"\n\r@+ >"
+_LF, _CR, _AT, _PLUS, _SPACE, _GREATER, _DASH = b"\n\r@+ >-"
 _SKIP, _KEEP, _LINE_END, _COMMENT, _MARK = range(5)
 _KINDS = np.full(256, _KEEP, np.uint8)
 _KINDS[list(IGNORED_BYTES)] = _SKIP
@@ -33,9 +33,7 @@ def scan_records(
     count = used = header_bytes = 0
     offsets[0] = 0
     while count + 1 < len(offsets):
-        start = used
-        while start < len(text) and _KINDS[text[start]] in (_SKIP, _LINE_END):
-            start += 1
+        start = _skip_filler(text, used)
         if start == len(text):
             return NEEDS_MORE, count, used, header_bytes
         if text[start] != (_AT if is_fastq else _GREATER):
@@ -65,6 +63,19 @@ def count_lines(text: Bytes) -> int:
     for place in range(len(following)):
         count += (text[place] == _LF) | ((text[place] == _CR) & (following[place] != _LF))
     return count + (len(text) > 0 and _KINDS[text[-1]] == _LINE_END)
+
+
+@inline
+def _skip_filler(text: Bytes, place: int) -> int:
+    """Pass over what may stand between records: blanks, comments, and the `--` that `grep -A` leaves."""
+    while place < len(text):
+        if _KINDS[text[place]] == _COMMENT:
+            place = _line_end(text, place)
+        elif _KINDS[text[place]] in (_SKIP, _LINE_END) or text[place] == _DASH:
+            place += 1
+        else:
+            break
+    return place
 
 
 @inline
