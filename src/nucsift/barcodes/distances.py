@@ -35,7 +35,7 @@ def bit_planes(sites: Bytes) -> Planes:
     count, width = sites.shape
     padded = np.full((count, width + -width % 64), MISSING, np.uint8)
     padded[:, :width] = sites
-    planes = [padded & 1, padded & 2, padded < MISSING, padded == GAP]
+    planes: list[Bytes | Bools] = [padded & 1, padded & 2, padded < MISSING, padded == GAP]
     words = np.stack([np.packbits(plane, axis=1).view(np.uint64) for plane in planes])
     return np.ascontiguousarray(words.transpose(2, 0, 1))
 
@@ -51,7 +51,8 @@ def comparable(shared: Floats, query_bases: Ints, target_bases: Ints) -> Bools:
     ours, theirs = (
         np.maximum(0.4 * bases, MIN_SHARED).astype(np.float32) for bases in (query_bases, target_bases)
     )
-    return (shared >= ours[:, None]) | (shared >= theirs)
+    is_enough: Bools = (shared >= ours[:, None]) | (shared >= theirs)
+    return is_enough
 
 
 @kernel

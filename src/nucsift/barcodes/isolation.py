@@ -74,7 +74,7 @@ class Ingroup:
         }
 
     def _measure_bands(self, comparison: Comparison) -> Evidence:
-        bands = {}
+        bands: Evidence = {}
         for kind, distance in enumerate(DISTANCES):
             for unit, beyond in (("records", 0.0), ("lineages", LINEAGE_RADIUS)):
                 shares = _OTHER_SHARES[unit] if kind else _PLAIN_SHARES

@@ -77,7 +77,7 @@ def _count(codes: Bytes, offsets: Ints, records: Ints, turned: Bools, counts: By
     for index in range(len(records)):
         forward = reverse = run = 0
         for place in range(offsets[records[index]], offsets[records[index] + 1]):
-            base = np.int64(codes[place])
+            base = int(np.int64(codes[place]))
             run = run + 1 if base < MISSING else 0
             forward = (forward << 2 | base & 3) & _ALL_BITS
             reverse = reverse >> 2 | (3 - (base & 3)) << (2 * _K - 2)
@@ -97,7 +97,7 @@ def _weigh(codes: Bytes, offsets: Ints, records: Ints, counts: Bytes, evidence: 
         forward = reverse = run = 0
         total = squares = backwards = 0.0
         for place in range(offsets[records[index]], offsets[records[index] + 1]):
-            base = np.int64(codes[np.uint64(place)])
+            base = int(np.int64(codes[np.uint64(place)]))
             run = run + 1 if base < MISSING else 0
             forward = (forward << 2 | base & 3) & _ALL_BITS
             reverse = reverse >> 2 | (3 - (base & 3)) << (2 * _K - 2)

@@ -112,7 +112,8 @@ class OutgroupDetails:
 
         Each region has columns of its own. Records that belong to no region are left out.
         """
-        texts, owners = [], np.full(len(self.records), -1)
+        texts: list[AlignedText] = []
+        owners = np.full(len(self.records), -1)
         for number, judged in enumerate(self.regions):
             region, rows = judged.region, self.rows(number)
             if region.profile is not None:

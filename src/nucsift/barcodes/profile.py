@@ -65,7 +65,7 @@ def _most_typical(codes: Bytes, offsets: Ints) -> int:
         by_chance = known * known[record] / SEED_COUNT
         return float(np.log1p(np.maximum(shared - 3 * by_chance, 0)).sum())
 
-    return max(usual[:: len(usual) // _FOUNDER_CANDIDATES + 1].tolist(), key=typicality)
+    return int(max(usual[:: len(usual) // _FOUNDER_CANDIDATES + 1].tolist(), key=typicality))
 
 
 def _estimate(rows: Bytes, min_coverage: float) -> Profile:

@@ -45,7 +45,8 @@ def alignment_columns(placement: Placement, room: Ints) -> Ints:
     starts, runs = _runs(placement)
     slots = placement.slots[starts]
     firsts = (np.cumsum(room) - room)[slots] + np.where(slots == 0, room[0] - runs, 0)
-    return np.repeat(firsts - starts, runs) + np.arange(len(placement.slots))
+    columns: Ints = np.repeat(firsts - starts, runs) + np.arange(len(placement.slots))
+    return columns
 
 
 def mark_ends_missing(rows: Bytes) -> Bytes:
