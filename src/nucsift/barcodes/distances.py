@@ -35,7 +35,7 @@ def bit_planes(sites: Bytes) -> Planes:
     count, width = sites.shape
     padded = np.full((count, width + -width % 64), MISSING, np.uint8)
     padded[:, :width] = sites
-    planes: list[Bytes | Bools] = [padded & 1, padded & 2, padded < MISSING, padded == GAP]
+    planes = [padded & 1 > 0, padded & 2 > 0, padded < MISSING, padded == GAP]
     words = np.stack([np.packbits(plane, axis=1).view(np.uint64) for plane in planes])
     return np.ascontiguousarray(words.transpose(2, 0, 1))
 
