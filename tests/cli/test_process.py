@@ -75,6 +75,16 @@ def test_a_full_disk_gives_one_line_and_no_file(cli, many, tmp_path):
     assert b"cannot write" in done.stderr
 
 
+def test_a_full_cache_does_not_stop_a_run(examples, tmp_path):
+    done = run(
+        "coding",
+        examples / "transcripts.fasta",
+        env={"NUCSIFT_CACHE": str(tmp_path), "PYTHONDONTWRITEBYTECODE": "1"},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)),
+    )
+    assert (done.returncode, done.stdout.count(b"\n")) == (0, 11)
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_leaves_nothing_that_looks_complete(many, tmp_path, number):
     command = [*NUCSIFT, "coding", "-", "-o", tmp_path / "out.tsv"]

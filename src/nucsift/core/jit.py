@@ -6,7 +6,8 @@ import os
 import re
 import tempfile
 from collections.abc import Callable
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -29,9 +30,17 @@ def kernel(function: Function) -> Function:
         numba.config.CACHE_DIR = str(folder / _fingerprint(function.__module__))
     try:
         options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-        return cast("Function", numba.njit(cache=folder is not None, **options)(function))
+        compiled = numba.njit(cache=folder is not None, **options)(function)
     finally:
         numba.config.CACHE_DIR = users_setting
+    compiled._cache.save_overload = partial(_save_if_possible, compiled._cache.save_overload)
+    return cast("Function", compiled)
+
+
+def _save_if_possible(save: Callable[..., None], *arguments: object) -> None:
+    """A full disk or quota costs the next run its quick start. numba would let it stop this one."""
+    with suppress(OSError):
+        save(*arguments)
 
 
 def inline(function: Function) -> Function:
