@@ -30,7 +30,6 @@ _DECOMPRESSOR_PACKAGES = {
     "isal",
     "isal_zlib",
     "zlib_ng",
-    "zstandard",
 }
 
 
