@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from nucsift.barcodes.seeds import count_votes
 from nucsift.core.arrays import Bools, Bytes, Floats, Ints
+from nucsift.core.bits import larger
 from nucsift.core.jit import inline, kernel
 from nucsift.core.sequences import MISSING, offsets_of
 
@@ -152,24 +153,18 @@ def _fill(
             matched = corner + np.float32(scores[np.uint64(column - 1), bases[np.uint64(signed_row - 1)]])
             corner = rows[0, row]
             opened, extended = corner - delete_open, rows[1, row] - delete_extend
-            deleted = _larger(opened, extended)
+            deleted = larger(opened, extended)
             step = _DELETION_GOES_ON * (extended > opened) + _DELETED * (deleted > matched)
             opened, extended = above - insert_open, inserted - np.float32(INSERT_EXTEND)
-            inserted = _larger(opened, extended)
-            above = _larger(matched, deleted)
+            inserted = larger(opened, extended)
+            above = larger(matched, deleted)
             step += _INSERTION_GOES_ON * (extended > opened) + _INSERTED * (inserted > above)
-            rows[0, row], rows[1, row] = _larger(above, inserted), deleted
+            rows[0, row], rows[1, row] = larger(above, inserted), deleted
             trace[np.uint64(column), np.uint64(signed_row - column + high)] = step
         for end in range(first if column == width else length, last + 1):
             if rows[0, end] > best:
                 best, best_row, best_column = rows[0, end], end, column
     return int(best), best_row, best_column
-
-
-@inline
-def _larger(first: np.float32, second: np.float32) -> np.float32:
-    """One instruction, unlike `max`. Scores are whole numbers, small enough for a float to be exact."""
-    return first if first > second else second
 
 
 @inline

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from nucsift.barcodes.disputes import Disputes, describe, find_disputes, has_synonym, is_clear_cut
-from nucsift.barcodes.survey import Survey, spread
+from nucsift.barcodes.survey import Survey
 from nucsift.barcodes.taxonomy import UNKNOWN
-from nucsift.core.arrays import Bools, Doubles, Ints
+from nucsift.core.arrays import Bools, Doubles, Ints, spread
 
 _DECOYS_PER_RANK = 1000
 

@@ -11,7 +11,7 @@ from nucsift.barcodes.nearest import identities
 from nucsift.barcodes.panel import APART, Panel
 from nucsift.barcodes.regions import Region
 from nucsift.barcodes.sites import GAP, LETTERS
-from nucsift.core.arrays import Bools, Doubles, Ints
+from nucsift.core.arrays import Bools, Doubles, Ints, spread
 from nucsift.core.parallel import one_blas_thread
 from nucsift.core.sequences import MISSING, SequenceBatch, offsets_of
 
@@ -80,8 +80,8 @@ class OutgroupDetails:
         judged, rows = self.regions[region], self.rows(region)
         haplotypes = judged.region.haplotypes[: len(rows)]
         is_flagged = judged.is_flagged[haplotypes]
-        flagged = _spaced(np.flatnonzero(is_flagged), max(limit // 3, limit - int((~is_flagged).sum())))
-        chosen = np.append(flagged, _spaced(np.flatnonzero(~is_flagged), limit - len(flagged)))
+        flagged = spread(np.flatnonzero(is_flagged), max(limit // 3, limit - int((~is_flagged).sum())))
+        chosen = np.append(flagged, spread(np.flatnonzero(~is_flagged), limit - len(flagged)))
         shown = judged.region.alignment.take(haplotypes[chosen])
         panel = Panel(shown.sites, np.ones(len(chosen), np.int64))
         distances = panel.compare(shown.sites, shown.is_related, np.arange(len(chosen))).distances[0]
@@ -125,8 +125,3 @@ class OutgroupDetails:
             letters = np.full(starts[-1], ord("-"), np.uint8)
             letters[starts[owners[row]] : starts[owners[row] + 1]] = next(lines[owners[row]])
             yield SequenceBatch([self.records.headers[row]], letters, offsets_of([len(letters)]))
-
-
-def _spaced(items: Ints, limit: int) -> Ints:
-    count = min(limit, len(items))
-    return items[np.arange(count) * len(items) // max(count, 1)]

@@ -7,7 +7,7 @@ from nucsift.barcodes import banded
 from nucsift.barcodes.banded import UNITS_PER_BIT, Placement, Profile, place
 from nucsift.barcodes.seeds import NO_SEED, SEED_COUNT, kmers_at, seed_table
 from nucsift.barcodes.sites import GAP, base_counts, complete_alignment, well_filled
-from nucsift.core.arrays import Bytes, Doubles, Ints
+from nucsift.core.arrays import Bytes, Doubles, Ints, spread
 from nucsift.core.sequences import MISSING, SequenceBatch, offsets_of
 
 MAX_WIDTH = 30_000
@@ -27,8 +27,8 @@ def build_profile(batch: SequenceBatch, min_coverage: float = 0.02) -> Profile:
     It starts from the most typical record and is re-estimated from the records that align to it.
     It spans the region that at least `min_coverage` of them reach. Each record needs a known base.
     """
-    count = min(len(batch), _SAMPLE_RECORDS, _SAMPLE_BASES * len(batch) // len(batch.letters))
-    sample = batch.take(np.arange(count) * len(batch) // count)
+    count = min(_SAMPLE_RECORDS, _SAMPLE_BASES * len(batch) // len(batch.letters))
+    sample = batch.take(spread(np.arange(len(batch)), count))
     codes, offsets = sample.codes, sample.offsets
     founder = _most_typical(codes, offsets)
     profile = _estimate(codes[None, offsets[founder] : offsets[founder + 1]], min_coverage)

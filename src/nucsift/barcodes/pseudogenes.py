@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from nucsift.barcodes.survey import spread
-from nucsift.core.arrays import Bools, Bytes, Ints
+from nucsift.core.arrays import Bools, Bytes, Ints, spread
 from nucsift.core.genetic_codes import stop_codons
 from nucsift.core.jit import kernel
 from nucsift.core.sequences import MISSING, SequenceBatch

@@ -1,7 +1,6 @@
 """A prepared reference as one safetensors file: arrays and JSON, with a format version and a checksum."""
 
 import json
-import zlib
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -17,6 +16,7 @@ from nucsift.barcodes.orient import STRAND_TABLE_SIZE
 from nucsift.barcodes.packed import Packed
 from nucsift.barcodes.reference import Reference
 from nucsift.barcodes.taxonomy import UNKNOWN, Taxonomy
+from nucsift.core.arrays import crc32
 from nucsift.core.errors import NucsiftError
 
 FORMAT_VERSION = 1
@@ -126,10 +126,7 @@ def _assemble(arrays: Arrays, description: dict[str, Any]) -> Reference:
 
 
 def _checksum(arrays: Arrays) -> int:
-    checksum = 0
-    for name in _TYPES:
-        checksum = zlib.crc32(arrays[name].data, checksum)
-    return checksum
+    return crc32(arrays[name] for name in _TYPES)
 
 
 def _require(holds: bool) -> None:

@@ -23,7 +23,7 @@ from nucsift.barcodes.placement import (
     probabilities,
 )
 from nucsift.barcodes.taxonomy import UNKNOWN, Taxonomy, fill_holes
-from nucsift.core.arrays import Bools, Bytes, Doubles, Ints
+from nucsift.core.arrays import Bools, Bytes, Doubles, Ints, spread
 from nucsift.core.parallel import ordered_map
 from nucsift.core.sequences import SequenceBatch
 from nucsift.io.lineages import Lineage
@@ -274,11 +274,6 @@ def components(first: Ints, second: Ints, count: int) -> Ints:
         while (lowest != lowest[lowest]).any():
             lowest = lowest[lowest]
     return lowest
-
-
-def spread(items: Ints, count: int) -> Ints:
-    """At most `count` of the items, evenly spaced."""
-    return items if len(items) <= count else items[np.arange(count) * len(items) // count]
 
 
 def alone(haplotypes: Ints) -> Ints:

@@ -7,9 +7,9 @@ import numpy as np
 from nucsift.barcodes.blame import Blame
 from nucsift.barcodes.disputes import has_synonym, nearest_within
 from nucsift.barcodes.neighbours import NEIGHBOURS, pair_identities
-from nucsift.barcodes.survey import Survey, alone, components, first_disagreement, spread
+from nucsift.barcodes.survey import Survey, alone, components, first_disagreement
 from nucsift.barcodes.taxonomy import UNKNOWN, depth_of
-from nucsift.core.arrays import Bools
+from nucsift.core.arrays import Bools, spread
 from nucsift.io.lineages import Lineage
 
 VERDICTS = OK, MISLABELLED, AMBIGUOUS, UNVERIFIABLE = ("ok", "mislabelled", "ambiguous", "unverifiable")

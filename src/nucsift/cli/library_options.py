@@ -2,7 +2,7 @@
 
 import click
 
-from nucsift.cli.options import INPUT, Callback
+from nucsift.cli.options import INPUT, Callback, add_options
 
 
 def library_options(command: Callback) -> Callback:
@@ -16,6 +16,4 @@ def library_options(command: Callback) -> Callback:
             "--taxdump", type=INPUT, metavar="DIR", help="Fill lineages from NCBI's names.dmp and nodes.dmp."
         ),
     ]
-    for option in reversed(options):
-        option(command)
-    return command
+    return add_options(command, options)

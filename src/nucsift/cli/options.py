@@ -1,7 +1,7 @@
 """Options that the commands share, and the checks that keep outputs off inputs."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,13 @@ INPUT = click.Path(allow_dash=True, readable=False)
 OUTPUT = click.Path(allow_dash=True, readable=False, dir_okay=False)
 
 Callback = Callable[..., None]
+
+
+def add_options(command: Callback, options: Iterable[Callable[[Callback], Callback]]) -> Callback:
+    """Add click's options so that help lists them in the given order."""
+    for option in reversed(list(options)):
+        option(command)
+    return command
 
 
 def shared_options(
@@ -41,9 +48,7 @@ def shared_options(
             with Run(context.info_name or "", values, _paths(context, OUTPUT)) as run:
                 command(run, **{name: value for name, value in values.items() if name not in Run.OPTIONS})
 
-        for option in filter(None, reversed(options)):
-            option(with_run)
-        return with_run
+        return add_options(with_run, filter(None, options))
 
     return decorate
 
@@ -62,9 +67,7 @@ def labelled_options(command: Callback) -> Callback:
         ),
         click.option("--genome", type=INPUT, metavar="FASTA", help="The genome of the annotation."),
     ]
-    for option in reversed(options):
-        option(command)
-    return command
+    return add_options(command, options)
 
 
 class ListingCommand(click.Command):

@@ -82,12 +82,12 @@ class Calls:
 
 def make_calls(records: Records, model: Model, both_strands: bool, cutoff: float) -> Calls:
     batch = records.batch.without_gaps()
-    scores, orfs = _score(batch, model)
+    transcripts = without_tails(batch)
+    scores, orfs = _score(batch, transcripts, model)
     is_reverse = np.zeros(len(batch), np.bool_)
     if len(rows := _rows_to_turn(records, both_strands)):
-        other_scores, other_orfs = _score(
-            (batch if both_strands else batch.take(rows)).reverse_complement(), model
-        )
+        turned = (batch if both_strands else batch.take(rows)).reverse_complement()
+        other_scores, other_orfs = _score(turned, without_tails(turned), model)
         is_reverse[rows] = wins = other_scores.log_odds > scores.log_odds[rows]
         columns: list[NDArray[Any]] = [*scores, *orfs]
         for ours, theirs in zip(columns, (*other_scores, *other_orfs), strict=True):
@@ -105,7 +105,7 @@ def make_calls(records: Records, model: Model, both_strands: bool, cutoff: float
     ):
         for row in np.flatnonzero(is_noted).tolist():
             notes[row] = note
-    for row, reason in reasons_not_to_score(batch, without_tails(batch)).items():
+    for row, reason in reasons_not_to_score(batch, transcripts).items():
         has_no_exons = records.models is not None and not records.models[row].exons
         notes[row] = "no exons in the annotation" if has_no_exons else reason
         labels[row], probability[row], is_reverse[row] = UNSCORED, np.nan, False
@@ -113,8 +113,7 @@ def make_calls(records: Records, model: Model, both_strands: bool, cutoff: float
     return Calls(records, batch, labels, probability, is_reverse, orfs, notes)
 
 
-def _score(batch: SequenceBatch, model: Model) -> tuple[Scores, Orfs]:
-    transcripts = without_tails(batch)
+def _score(batch: SequenceBatch, transcripts: Transcripts, model: Model) -> tuple[Scores, Orfs]:
     scores = _score_across_gaps(model, transcripts, surplus_unknowns(batch))
     return scores, place_orfs(transcripts, batch.offsets, scores)
 

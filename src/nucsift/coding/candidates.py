@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from nucsift.coding.transcripts import ATG, UNKNOWN_CODON, is_stop
 from nucsift.core.arrays import Bytes, Floats, Ints
-from nucsift.core.bits import trailing_zeros
+from nucsift.core.bits import larger, trailing_zeros
 from nucsift.core.jit import inline
 from nucsift.core.sequences import C, G
 from nucsift.core.vectors import WIDTH, bits_above
@@ -96,12 +96,12 @@ def best_runs(sums: Sums) -> tuple[float, float]:
     """The score of the best stretch in one frame, and of the best that may change frame at a cost."""
     zero = best = best_shifted = leader = run0 = run1 = run2 = shifted0 = shifted1 = shifted2 = np.float32(0)
     for place in range(0, len(sums) - _RUN_STEP - 2, _RUN_STEP):
-        floor = _higher(leader - _FRAMESHIFT_COST, zero)
+        floor = larger(leader - _FRAMESHIFT_COST, zero)
         run0, shifted0 = _advance(sums, place, run0, shifted0, floor)
         run1, shifted1 = _advance(sums, place + 1, run1, shifted1, floor)
         run2, shifted2 = _advance(sums, place + 2, run2, shifted2, floor)
-        leader = _higher(_higher(shifted0, shifted1), shifted2)
-        best, best_shifted = _higher(best, _higher(_higher(run0, run1), run2)), _higher(best_shifted, leader)
+        leader = larger(larger(shifted0, shifted1), shifted2)
+        best, best_shifted = larger(best, larger(larger(run0, run1), run2)), larger(best_shifted, leader)
     return float(best / NAT), float(best_shifted / NAT)
 
 
@@ -110,13 +110,7 @@ def _advance(
     sums: Sums, place: int, run: np.float32, shifted: np.float32, floor: np.float32
 ) -> tuple[np.float32, np.float32]:
     step = np.float32(np.int32(sums[np.uint64(place + _RUN_STEP)] - sums[np.uint64(place)]))
-    return _higher(run, np.float32(0)) + step, _higher(shifted, floor) + step
-
-
-@inline
-def _higher(first: np.float32, second: np.float32) -> np.float32:
-    """One instruction. The maximum of integers is compiled to a branch here, which is often mispredicted."""
-    return first if first > second else second
+    return larger(run, np.float32(0)) + step, larger(shifted, floor) + step
 
 
 @inline

@@ -2,7 +2,6 @@
 
 import json
 import os
-import zlib
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ import safetensors.numpy
 from nucsift.coding.default_model import DefaultModel
 from nucsift.coding.model import Model, Tensors
 from nucsift.coding.paper_model import PaperModel
+from nucsift.core.arrays import crc32
 from nucsift.core.errors import NucsiftError
 from nucsift.io.files import OutputFiles, PathLike
 
@@ -102,7 +102,4 @@ def _refuse_newer(header: dict[str, Any], name: str) -> None:
 
 
 def _checksum(tensors: Tensors) -> str:
-    checksum = 0
-    for name in sorted(tensors):
-        checksum = zlib.crc32(tensors[name].data, checksum)
-    return f"crc32:{checksum:08x}"
+    return f"crc32:{crc32(tensors[name] for name in sorted(tensors)):08x}"

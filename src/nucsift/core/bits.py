@@ -1,10 +1,19 @@
-"""Single machine instructions on 64-bit words, for use in kernels."""
+"""Single machine instructions for use in kernels."""
 
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from numba import types
 from numba.extending import intrinsic
+
+from nucsift.core.jit import inline
+
+
+@inline
+def larger(first: np.float32, second: np.float32) -> np.float32:
+    """Unlike `max`, never a branch. Whole numbers are exact as floats up to 2 ** 24."""
+    return first if first > second else second
 
 
 def _popcount(typing_context: Any, word: Any) -> Any:

@@ -35,22 +35,22 @@ _FASTQ_PROBLEMS = {
 log = logging.getLogger(__name__)
 
 
-def read_batches(sequences: Sequences, max_length: int = MAX_RECORD_LENGTH) -> Iterator[SequenceBatch]:
+def read_batches(sequences: Sequences) -> Iterator[SequenceBatch]:
     """Stream records from files or memory, in order. Gaps stay in; repeated ids get one warning.
 
     Raises:
-        NucsiftError: An input is empty, damaged, not nucleotides, or has a record over `max_length`.
+        NucsiftError: An input is empty, damaged, not nucleotides, or has a record that is too long.
     """
     repeats = RepeatedIds()
-    for batch in _batches_of(sequences, max_length):
+    for batch in _batches_of(sequences):
         repeats.add(batch.ids)
         yield batch
     repeats.warn()
 
 
-def read_all(sequences: Sequences, max_length: int = MAX_RECORD_LENGTH) -> SequenceBatch:
+def read_all(sequences: Sequences) -> SequenceBatch:
     """All records as one batch, for analyses that compare them with each other."""
-    return SequenceBatch.concatenate(read_batches(sequences, max_length))
+    return SequenceBatch.concatenate(read_batches(sequences))
 
 
 def format_fasta(batch: SequenceBatch) -> bytes:
@@ -82,7 +82,7 @@ class RepeatedIds:
             log.warning("%d of %d records repeat an earlier id; each keeps its own row", count, len(hashes))
 
 
-def _batches_of(sequences: Sequences, max_length: int) -> Iterator[SequenceBatch]:
+def _batches_of(sequences: Sequences) -> Iterator[SequenceBatch]:
     if isinstance(sequences, SequenceBatch):
         yield from sequences.split(CHUNK_BYTES)
         return
@@ -93,13 +93,13 @@ def _batches_of(sequences: Sequences, max_length: int) -> Iterator[SequenceBatch
     if first is None:
         raise NucsiftError("no sequences were given")
     if not isinstance(first, str | os.PathLike):
-        yield from _checked(_from_memory(chain([first], items)), "the input", max_length)
+        yield from _checked(_from_memory(chain([first], items)), "the input", MAX_RECORD_LENGTH)
         return
     for path in chain([first], items):
         if isinstance(path, str) and re.fullmatch("[ACGTUNacgtun]{20,}", path):
             raise UsageError("a string is taken as a path; give sequences as {id: sequence}")
         with open_input(path) as stream:
-            yield from read_stream(stream, display_name(path), max_length)
+            yield from read_stream(stream, display_name(path))
 
 
 def _from_memory(items: Iterator[Any]) -> Iterator[SequenceBatch]:

@@ -14,9 +14,9 @@ _BLOCK_ROWS = 1 << 14
 class TableWriter:
     """Writes one header line, then the rows of each table given. Cells are never quoted or escaped."""
 
-    def __init__(self, stream: BinaryIO, *, header: bool = True) -> None:
+    def __init__(self, stream: BinaryIO) -> None:
         self._stream = stream
-        self._needs_header = header
+        self._needs_header = True
 
     def write(self, table: Mapping[str, Column]) -> None:
         if self._needs_header:
