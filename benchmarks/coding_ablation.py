@@ -4,10 +4,11 @@ import numpy as np
 from timing import print_table
 from transcript_data import parser_for, read_split
 
-from nucsift.coding import csn
-from nucsift.coding import evidence_columns as columns
-from nucsift.coding.default_model import DefaultModel, run_network
-from nucsift.coding.layers import PREDICTION
+from nucsift import defaults
+from nucsift.coding.csn import network as csn
+from nucsift.coding.default import evidence_columns as columns
+from nucsift.coding.default.model import DefaultModel, run_network
+from nucsift.coding.nn.layers import PREDICTION
 from nucsift.coding.training import default, paper
 from nucsift.coding.training.examples import make_examples
 from nucsift.coding.training.folds import assign_folds
@@ -42,7 +43,7 @@ def ablation(examples, folds, species):
         evidence[:, blanked] = -0.5
         random = np.random.default_rng(0)
         weights = default.fit_network(
-            rows._replace(evidence=evidence), is_used, None, default.EPOCHS, random, ""
+            rows._replace(evidence=evidence), is_used, None, defaults.EPOCHS["default"], random, ""
         )
         return lambda chosen: run_network(weights, evidence[chosen])[0]
 
@@ -50,7 +51,9 @@ def ablation(examples, folds, species):
         random, chances = np.random.default_rng(0), rows.weights * is_training
         drawn = random.choice(len(chances), int(chances.sum()), p=chances / chances.sum())
         features = rows.evidence[:, : first_orf + 2 * width]
-        weights = paper.fit_network(features[drawn], rows.is_coding[drawn], default.EPOCHS, None, random)
+        weights = paper.fit_network(
+            features[drawn], rows.is_coding[drawn], defaults.EPOCHS["default"], None, random
+        )
         means = csn.convolve_references(
             PREDICTION, weights, paper.class_means(features[drawn], rows.is_coding[drawn])
         )
@@ -81,7 +84,7 @@ def transfer(examples, folds, species):
     for name in np.unique(species):
         others, own = np.flatnonzero(species != name), np.flatnonzero(species == name)
         tensors, _, _ = default.fit_default_model(
-            examples.take(others), folds[others], None, default.EPOCHS, 0, None
+            examples.take(others), folds[others], None, defaults.EPOCHS["default"], 0, None
         )
         log_odds = DefaultModel(tensors, {}).score(without_tails(examples.batch).select(own)).log_odds
         truth = examples.is_coding[own]

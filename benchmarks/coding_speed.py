@@ -12,7 +12,7 @@ from transcript_data import parser_for, read_split
 
 from nucsift import classify_transcripts
 from nucsift.core.sequences import SequenceBatch
-from nucsift.io.sequences import format_fasta
+from nucsift.io.fasta import format_fasta
 
 
 def write(path, batch, copies=1):

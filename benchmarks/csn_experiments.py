@@ -8,12 +8,14 @@ from matplotlib.figure import Figure
 from timing import print_table
 from transcript_data import parser_for, read_split
 
-from nucsift.coding import csn
-from nucsift.coding.layers import PREDICTION, dense, sigmoid
-from nucsift.coding.paper_features import longest_orfs, paper_features
+from nucsift import defaults
+from nucsift.coding.csn import network as csn
+from nucsift.coding.csn.features import longest_orfs, paper_features
+from nucsift.coding.nn.layers import PREDICTION, dense
 from nucsift.coding.training import paper
 from nucsift.coding.training.folds import assign_folds
 from nucsift.coding.transcripts import without_tails
+from nucsift.core.arrays import sigmoid
 from nucsift.core.parallel import one_blas_thread
 
 PATHS = {"z2": ["z2"], "z3": ["z3"], "z2 + z3": ["z2", "z3"]}
@@ -34,7 +36,7 @@ def siamese(backend, weights, features, references):
 
     own = embed(features)
     distances = [backend.xp.sqrt(((own - embed(other)) ** 2).sum(0) + 1e-9)[None] for other in references]
-    return sigmoid(backend, weights["positive.z2.bias"] - backend.xp.concat(distances))
+    return sigmoid(weights["positive.z2.bias"] - backend.xp.concat(distances), backend.xp)
 
 
 def prepare(data_folder, size):
@@ -81,7 +83,14 @@ def main():
     def run(seed, network=paper.similarity_network, redraw_every=None, reference_random=None):
         random = np.random.default_rng(seed)
         weights = paper.fit_network(
-            features, is_coding, paper.EPOCHS, redraw_every, random, network, "", reference_random
+            features,
+            is_coding,
+            defaults.EPOCHS["csn-paper"],
+            redraw_every,
+            random,
+            network,
+            "",
+            reference_random,
         )
         positive, negative = network(PREDICTION, weights, held_out.T, paper.class_means(features, is_coding))
         right = (positive > negative) == truth

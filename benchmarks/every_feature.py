@@ -17,8 +17,8 @@ from transcript_data import parser_for, read_split
 
 import nucsift
 from nucsift.core.sequences import SequenceBatch, offsets_of
+from nucsift.io.fasta import format_fasta
 from nucsift.io.files import open_input
-from nucsift.io.sequences import format_fasta
 
 SIZES = {"small": 0.01, "usual": 1, "tenfold": 10}
 TRANSCRIPTS = 50_000

@@ -20,11 +20,12 @@ from pyod.models.ocsvm import OCSVM
 from timing import print_table
 
 from nucsift import AutoencoderSettings, Table, find_outgroups
-from nucsift.barcodes import outgroup_scores, outgroups
-from nucsift.barcodes.cuts import candidate_cuts
-from nucsift.barcodes.esk import one_hot
-from nucsift.barcodes.outgroup_model import OutgroupModel
-from nucsift.barcodes.sites import base_counts
+from nucsift.barcodes.alignment.sites import base_counts
+from nucsift.barcodes.outgroups import find as outgroups
+from nucsift.barcodes.outgroups.default import scores as outgroup_scores
+from nucsift.barcodes.outgroups.default.model import OutgroupModel
+from nucsift.barcodes.outgroups.default.thresholds import candidate_cuts
+from nucsift.barcodes.outgroups.esk.scores import one_hot
 from nucsift.core.parallel import one_blas_thread
 
 ALPHAS = (0.002, 0.015, 0.05, 0.2)
@@ -54,7 +55,7 @@ def run(sets: list[PlantedSet], **options: object) -> list[Table]:
 def peer_calls(table: Table, detector: Callable[[int], object]) -> Calls:
     scores = np.full(table.row_count, np.nan)
     for judged in table.details["evidence"].regions[:1]:
-        sites = judged.region.alignment.sites[judged.region.haplotypes]
+        sites = judged.region.alignment.sites[judged.region.uniques]
         counts = base_counts(sites)
         cells, _ = one_hot(sites, counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
         scores[judged.region.rows] = detector(len(cells)).fit(cells).decision_scores_

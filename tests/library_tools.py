@@ -2,7 +2,7 @@
 
 from simulate_library import RANKS, simulate
 
-from nucsift.barcodes.audit import audit_library
+from nucsift.barcodes.audit.check import audit_library
 
 
 def library(shape=(2, 2, 3, 3, 4), seed=1):

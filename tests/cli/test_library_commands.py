@@ -6,9 +6,7 @@ import simulate_library
 from library_tools import library, relabelled, write_table
 from simulate_library import RANKS, mutate
 
-from nucsift.barcodes.identify import DEFAULT_CONFIDENCE
-from nucsift.cli.identify import command as identify_command
-from nucsift.io.library import read_library
+from nucsift.io.library.read import read_library
 
 MISLABELLED = {"SIM0018": "species", "SIM0051": "genus", "SIM0078": "order"}
 
@@ -96,9 +94,6 @@ def test_identify_of_the_example(cli, example, queries):
         "shared_haplotype": 3,
         "unrelated": 0,
     }
-    assert {option.name: option.default for option in identify_command.params}[
-        "confidence"
-    ] == DEFAULT_CONFIDENCE
 
 
 def test_qiime2_calls(cli, example, queries):

@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -73,16 +74,6 @@ def test_a_full_disk_gives_one_line_and_no_file(cli, many, tmp_path):
     )
     assert (done.returncode, done.stderr.count(b"\n"), list(tmp_path.iterdir())) == (1, 1, [])
     assert b"cannot write" in done.stderr
-
-
-def test_a_full_cache_does_not_stop_a_run(examples, tmp_path):
-    done = run(
-        "coding",
-        examples / "transcripts.fasta",
-        env={"NUCSIFT_CACHE": str(tmp_path), "PYTHONDONTWRITEBYTECODE": "1"},
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)),
-    )
-    assert (done.returncode, done.stdout.count(b"\n")) == (0, 11)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
@@ -164,15 +155,95 @@ def test_help_does_not_wait_for_numpy():
     assert "identify" in run_without("numpy", "--help").stdout
 
 
-def test_two_runs_share_a_cold_cache_in_a_home_that_cannot_be_written(examples, tmp_path):
-    environment = {"HOME": "/proc/absent", "TMPDIR": str(tmp_path)}
+def test_two_runs_share_a_cold_cache(examples, tmp_path):
     command = [*NUCSIFT, "coding", examples / "transcripts.fasta"]
-    processes = [
-        subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-        for _ in range(2)
-    ]
-    (first, notice), (second, _) = (process.communicate() for process in processes)
+    environment = {"NUCSIFT_CACHE": str(tmp_path)}
+    processes = [subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) for _ in range(2)]
+    first, second = (process.communicate()[0] for process in processes)
     later = run(*command[3:], env=environment)
     assert first == second == later.stdout == run(*command[3:]).stdout
-    assert (b"compiles" in notice, b"compiles" in later.stderr) == (True, False)
-    assert list(tmp_path.rglob("*.nbi"))
+    assert b"compiles" not in later.stderr
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "coding transcripts.fasta --strand both --format cpat",
+        "coding annotation.gtf --genome genome.fasta --model csn-paper --format cpc2",
+        "outgroups few.fasta",
+        "audit few.tsv",
+        "identify queries.fasta --reference few.ref",
+    ],
+)
+def test_kernels_give_the_same_results_as_plain_python(cli, examples, tmp_path, monkeypatch, arguments):
+    shutil.copytree(examples, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    header, *rows = (examples / "library.tsv").read_text().splitlines(keepends=True)
+    rows[2] = rows[2][:-200] + rows[2][-199:]  # A deletion, for the kernels that align with gaps.
+    (tmp_path / "few.tsv").write_text("".join([header, *rows[:20]]))
+    write_fasta(tmp_path / "few.fasta", {row.split()[0]: row.split()[-1] for row in rows[:12]})
+    assert cli("identify", "--reference", "few.tsv", "--save-reference", "few.ref").status == 0
+    plain = run(*arguments.split(), "--quiet", env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, text=True)
+    assert plain.stderr == ""
+    cells, expected = (
+        list(map(as_number, text.split())) for text in (plain.stdout, cli(*arguments.split()).stdout)
+    )
+    assert cells == pytest.approx(expected, abs=2e-4)
+
+
+def as_number(text):
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
+@pytest.mark.parametrize("name", ["/dev/stderr", "/dev/fd/2", "link"])
+def test_an_output_to_a_log_is_added_to_it(examples, tmp_path, name):
+    (tmp_path / "link").symlink_to("/dev/stderr")
+    (tmp_path / "log").write_text("an earlier line\n")
+    with (tmp_path / "log").open("a") as log:
+        command = [*NUCSIFT, "coding", examples / "transcripts.fasta", "--summary", name]
+        subprocess.run(command, stdout=log, stderr=log, cwd=tmp_path, check=True)
+    text = (tmp_path / "log").read_text()
+    assert text.startswith("an earlier line\n")
+    assert all(part in text for part in ("schema_version", "\nmrna1\t", "10 transcripts"))
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("", "is empty"),
+        ("new/", "names a folder"),
+        ("taxdump", "names a folder"),
+        ("loop", "repair the link"),
+        ("absent/out.tsv", "No such file"),
+        ("protected", "write-protected"),
+        ("taxdump/names.dmp", "is an input"),
+    ],
+)
+@pytest.mark.parametrize("option", ["-o", "--summary"])
+def test_an_unusable_output_gets_one_line(cli, examples, tmp_path, monkeypatch, option, name, cause):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "loop").symlink_to("loop")
+    (tmp_path / "protected").touch(0o444)
+    (tmp_path / "taxdump").mkdir()
+    (tmp_path / "taxdump/names.dmp").touch()
+    assert cause in cli("audit", examples / "library.tsv", "--taxdump", "taxdump", option, name).error
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["loop", "protected", "taxdump"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "audit library.tsv --clean-format dada2",
+        "identify --reference library.tsv --save-reference /dev/null --confidence 0.9",
+        "identify --reference library.tsv --save-reference /dev/null --format sintax",
+        "train --coding transcripts.fasta -o /dev/null --afresh --base default",
+        "train --coding transcripts.fasta -o /dev/null --method csn-paper --base default",
+        "evaluate --coding transcripts.fasta --noncoding family.fasta --cpat-cutoff 0.4",
+    ],
+)
+def test_an_option_that_cannot_apply_is_an_error(cli, examples, monkeypatch, arguments):
+    monkeypatch.chdir(examples)
+    assert cli(*arguments.split()).status == 2

@@ -55,7 +55,7 @@ def test_our_own_tables_score_as_the_model_does(cli, classes, tmp_path, layout, 
     if '"' in separator:
         text = "".join(f'"{line}"\n' for line in text.splitlines())
     table.write_text("\ufeffMy calls\n\n" + text.replace("\t", separator).replace("\n", "\r\n"))
-    done = cli("evaluate", *classes, "--calls", table, "--cpat-cutoff", 0.5)
+    done = cli("evaluate", *classes, "--calls", table, *["--cpat-cutoff", 0.5] * (layout == "cpat"))
     assert figures(done, "default").items() <= figures(done, table).items()
 
 

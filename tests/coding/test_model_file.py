@@ -47,11 +47,11 @@ def with_header(**header):
     ("damage", "message"),
     [
         (lambda data: data[:-10], "damaged"),
-        (lambda data: data[:-10] + bytes([data[-10] ^ 1]) + data[-9:], "fail their check"),
+        (lambda data: data[:-10] + bytes([data[-10] ^ 1]) + data[-9:], "damaged"),
         (lambda data: b"", "damaged"),
         (lambda data: pickle.dumps({}), "not a nucsift model"),
         (lambda data: safetensors.numpy.save({"x": np.zeros(1)}), "not a nucsift model"),
-        (lambda data: with_header(format_version=FORMAT_VERSION, method="default"), "do not fit"),
+        (lambda data: with_header(format_version=FORMAT_VERSION, method="default"), "not a nucsift model"),
         (lambda data: with_header(format_version=FORMAT_VERSION + 1), "newer release.*upgrade nucsift"),
     ],
 )

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from nucsift import NucsiftError
-from nucsift.io.files import OutputFiles
+from nucsift.io.output_files import OutputFiles
 from nucsift.io.tables import format_rows
 
 

@@ -1,1 +1,4 @@
-"""The command line: options, progress and error handling. No science lives here."""
+"""Arguments in; files, messages and an exit status out. It calls only the names in `nucsift.__all__`.
+
+`main` is the entry and the one error handler. Each command has a module, and a `run` holds its outputs.
+"""

@@ -5,8 +5,10 @@ from typing import Any
 
 import click
 
+import nucsift
+from nucsift import defaults
 from nucsift.cli.library_options import library_options
-from nucsift.cli.options import INPUT, OUTPUT, shared_options
+from nucsift.cli.options import INPUT, OUTPUT, is_given, shared_options
 from nucsift.cli.run import Run
 
 
@@ -27,8 +29,8 @@ def _beside_clean(context: click.Context, option: click.Parameter, path: str | N
 @click.option("--clean", type=OUTPUT, help="Write the library without its mislabelled records here.")
 @click.option(
     "--clean-format",
-    type=click.Choice(["sintax", "dada2", "qiime2"], case_sensitive=False),
-    default="sintax",
+    type=click.Choice(defaults.LIBRARY_FORMATS, case_sensitive=False),
+    default=defaults.LIBRARY_FORMAT,
     help="The form of --clean.",
 )
 @click.option(
@@ -54,18 +56,15 @@ def command(
     """
     if bool(clean_taxonomy) != bool(clean and clean_format == "qiime2"):
         raise click.UsageError("--clean-taxonomy goes with --clean FILE and --clean-format qiime2.")
-    from nucsift.barcodes.audit import audit_library, clean_library
-    from nucsift.io.library_writers import write_library
-
-    table = audit_library(library, threads=run.threads, **options)
-    run.write(table)
+    if clean is None and is_given("clean_format"):
+        raise click.UsageError("--clean-format goes with --clean FILE.")
+    table = nucsift.audit_library(library, threads=run.threads, **options)
+    nucsift.write_table(table, run.output)
     counts = ", ".join(f"{count:,} {verdict}" for verdict, count in table.about["verdicts"].items())
     closing_line = f"{table.row_count:,} records: {counts}"
-    if clean:
-        kept = clean_library(table)
-        write_library(
-            kept, clean_format, run.file(clean), run.file(clean_taxonomy) if clean_taxonomy else None
-        )
+    if stream := run.file(clean):
+        kept = nucsift.clean_library(table)
+        nucsift.save_library(kept, stream, format=clean_format, taxonomy=run.file(clean_taxonomy))
         table.about["clean_records"] = len(kept)
         closing_line += f"; {len(kept):,} in the clean library"
     run.finish(table, closing_line)

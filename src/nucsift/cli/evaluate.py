@@ -4,7 +4,15 @@ from typing import Any
 
 import click
 
-from nucsift.cli.options import INPUT, ListingCommand, labelled_options, shared_options
+import nucsift
+from nucsift import defaults
+from nucsift.cli.options import (
+    INPUT,
+    ListingCommand,
+    cutoff_option,
+    labelled_options,
+    shared_options,
+)
 from nucsift.cli.run import Run
 
 
@@ -15,18 +23,19 @@ from nucsift.cli.run import Run
     "models",
     type=INPUT,
     multiple=True,
-    default=["default"],
+    default=[defaults.MODEL],
     metavar="NAME|FILE...",
     help="Models to measure.",
 )
 @click.option(
     "--calls", type=INPUT, multiple=True, metavar="TSV...", help="Tables from CPAT, CPC2 or nucsift."
 )
+@cutoff_option
 @click.option(
-    "--cutoff", type=click.FloatRange(0, 1), default=0.5, help="The least probability called coding."
-)
-@click.option(
-    "--cpat-cutoff", type=click.FloatRange(0, 1), show_default="0.364", help="The same for CPAT's tables."
+    "--cpat-cutoff",
+    type=click.FloatRange(0, 1),
+    show_default=str(defaults.CPAT_CUTOFF),
+    help="The same for CPAT's tables.",
 )
 @shared_options()
 def command(run: Run, **options: Any) -> None:
@@ -35,12 +44,10 @@ def command(run: Run, **options: Any) -> None:
     Each figure has a 95% interval. Each model or table after the first is compared with the first
     by McNemar's test.
     """
-    from nucsift.coding.evaluate import evaluate_models
-
-    table = evaluate_models(
+    table = nucsift.evaluate_models(
         **{name: value for name, value in options.items() if value != ()}, threads=run.threads
     )
-    run.write(table)
+    nucsift.write_table(table, run.output)
     errors = ", ".join(f"{row['model']} {row['error']:.2%}" for row in table.about["errors"])
     sizes = "{coding:,} coding and {noncoding:,} non-coding".format(**table.about)
     run.finish(table, f"{sizes}; mean error of the two classes: {errors}")

@@ -1,16 +1,14 @@
 """`nucsift identify`."""
 
-from itertools import chain
 from typing import Any
 
 import click
 
+import nucsift
+from nucsift import defaults
 from nucsift.cli.library_options import library_options
-from nucsift.cli.options import INPUT, OUTPUT, shared_options
+from nucsift.cli.options import INPUT, OUTPUT, is_given, shared_options
 from nucsift.cli.run import Run
-
-# The report gets the first rows only, so that memory does not grow with the input. Its counts are of all.
-_REPORTED_ROWS = 100_000
 
 
 @click.command("identify")
@@ -26,7 +24,7 @@ _REPORTED_ROWS = 100_000
 @click.option(
     "--confidence",
     type=click.FloatRange(0, 1),
-    default=0.7,
+    default=defaults.CONFIDENCE,
     help="Give a name if it is at least this likely.",
 )
 @click.option(
@@ -35,8 +33,8 @@ _REPORTED_ROWS = 100_000
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["tsv", "sintax", "qiime2"], case_sensitive=False),
-    default="tsv",
+    type=click.Choice(defaults.IDENTIFY_FORMATS, case_sensitive=False),
+    default=defaults.IDENTIFY_FORMAT,
     help="The form of the output.",
 )
 @shared_options()
@@ -53,43 +51,28 @@ def command(
 
     INPUT is FASTA or FASTQ, on either strand. Each query is named to the deepest rank that can be trusted.
     """
-    if not inputs and (run.wants_report or not save_reference):
-        raise click.UsageError("Missing argument 'INPUT...'.")
-    from nucsift.barcodes.identify import Tally, identify_batches, load_reference
-    from nucsift.barcodes.reference_file import write_reference
-    from nucsift.core.table import Table
-    from nucsift.io import library_writers
-    from nucsift.io.library import read_records
-    from nucsift.io.tables import TableWriter
-
-    batches = read_records(inputs)
-    first = [next(batches)] if inputs else []  # A bad input must not wait for the reference.
-    prepared = load_reference(reference, threads=run.threads, **options)
-    if save_reference:
-        write_reference(run.file(save_reference), prepared)
+    saved = run.file(save_reference)
     if not inputs:
-        run.finish(Table({}, {"reference": prepared.about}), f"saved {len(prepared.ids):,} haplotypes")
+        if saved is None or any(map(is_given, ("output", "report", "confidence", "form"))):
+            raise click.UsageError("Missing argument 'INPUT...'.")
+        prepared = nucsift.load_reference(reference, threads=run.threads, **options)
+        nucsift.save_reference(prepared, saved)
+        result = nucsift.Table({}, {"reference": prepared.about}, command="identify")
+        run.finish(result, f"saved {len(prepared.ids):,} haplotypes")
         return
-    if form != "tsv":
-        library_writers.require_prefixes(prepared.ranks)
-    tally, writer = Tally(prepared, confidence), TableWriter(run.output)
-    kept, kept_rows = [], 0
-    for number, calls in enumerate(
-        identify_batches(chain(first, batches), prepared, confidence, run.threads)
-    ):
-        tally.add(calls)
-        if form == "sintax":
-            library_writers.write_sintax_calls(run.output, calls, prepared.ranks)
-        elif form == "qiime2":
-            library_writers.write_qiime2_calls(run.output, calls, prepared.ranks, header=number == 0)
-        else:
-            writer.write(calls)
-        if run.wants_report and kept_rows < _REPORTED_ROWS:
-            kept.append(calls)
-            kept_rows += calls.row_count
-    result = Table.concatenate(kept) if kept else Table({})
-    result.about = tally.finish()
+    result = nucsift.identify_barcodes(
+        inputs,
+        reference,
+        confidence=confidence,
+        output=run.output,
+        format=form,
+        save_reference=saved,
+        threads=run.threads,
+        **options,
+    )
     counts = result.about["deepest_rank"]
-    named = [f"{counts[rank]:,} to {rank}" for rank in reversed(prepared.ranks) if counts[rank]]
+    named = [
+        f"{counts[rank]:,} to {rank}" for rank in reversed(result.about["reference"]["ranks"]) if counts[rank]
+    ]
     named.append(f"{counts['none']:,} unnamed")
     run.finish(result, f"{result.about['queries']:,} queries: {', '.join(named)}")

@@ -13,9 +13,8 @@ from typing import NoReturn
 
 import click
 
-from nucsift import __version__
+from nucsift import NucsiftError, UsageError, __version__
 from nucsift.cli.run import Run
-from nucsift.core.errors import NucsiftError, UsageError
 
 _COMMANDS = ("coding", "train", "evaluate", "outgroups", "audit", "identify")
 

@@ -1,20 +1,31 @@
-"""Options that the commands share, and the checks that keep outputs off inputs."""
+"""Options that the commands share."""
 
 import functools
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import Any
 
 import click
 
+from nucsift import UsageError, defaults
 from nucsift.cli.run import Run
-from nucsift.core.errors import UsageError
 
 # Give every option that names a file one of these types: that is how clashes are found.
 INPUT = click.Path(allow_dash=True, readable=False)
-OUTPUT = click.Path(allow_dash=True, readable=False, dir_okay=False)
+OUTPUT = click.Path(allow_dash=True, readable=False)
 
 Callback = Callable[..., None]
+
+cutoff_option = click.option(
+    "--cutoff",
+    type=click.FloatRange(0, 1),
+    default=defaults.CUTOFF,
+    help="The least probability called coding.",
+)
+
+
+def is_given(name: str) -> bool:
+    """Whether the user wrote an option, as against leaving it at its default."""
+    return click.get_current_context().get_parameter_source(name) != click.core.ParameterSource.DEFAULT
 
 
 def add_options(command: Callback, options: Iterable[Callable[[Callback], Callback]]) -> Callback:
@@ -44,8 +55,10 @@ def shared_options(
         @functools.wraps(command)
         def with_run(**values: Any) -> None:
             context = click.get_current_context()
-            _refuse_clashes(_paths(context, INPUT), _paths(context, OUTPUT))
-            with Run(context.info_name or "", values, _paths(context, OUTPUT)) as run:
+            inputs = _paths(context, INPUT)
+            if inputs.count("-") > 1:
+                raise UsageError("standard input ('-') can be read only once; save it to a file first")
+            with Run(context.info_name or "", values, inputs, _paths(context, OUTPUT)) as run:
                 command(run, **{name: value for name, value in values.items() if name not in Run.OPTIONS})
 
         return add_options(with_run, filter(None, options))
@@ -88,30 +101,5 @@ class ListingCommand(click.Command):
 
 def _paths(context: click.Context, kind: click.Path) -> list[str]:
     values = [context.params[option.name or ""] for option in context.command.params if option.type is kind]
-    return [path for value in values for path in (value if isinstance(value, tuple) else [value]) if path]
-
-
-def _refuse_clashes(inputs: list[str], outputs: list[str]) -> None:
-    if inputs.count("-") > 1:
-        raise UsageError("standard input ('-') can be read only once; save it to a file first")
-    read = {_identity("/dev/stdin" if path == "-" else path) for path in inputs}
-    written = set()
-    for path in outputs:
-        identity = "standard output" if path == "-" else _identity(path)
-        if identity is None:
-            continue
-        if identity in read:
-            raise UsageError(f"{path} is an input of this run, and would be replaced; choose another name")
-        if identity in written:
-            raise UsageError(
-                f"two outputs would go to {identity if path == '-' else path}; name each its own file"
-            )
-        written.add(identity)
-
-
-def _identity(name: str) -> object:
-    """The same for all names of one file, and None for devices, which may be shared."""
-    path = Path(name)
-    if not path.exists():
-        return path.resolve()
-    return (path.stat().st_dev, path.stat().st_ino) if path.is_file() else None
+    paths = (path for value in values for path in (value if isinstance(value, tuple) else [value]))
+    return [path for path in paths if path is not None]

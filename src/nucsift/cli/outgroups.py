@@ -4,9 +4,10 @@ from typing import Any
 
 import click
 
+import nucsift
+from nucsift import defaults
 from nucsift.cli.options import INPUT, OUTPUT, shared_options
 from nucsift.cli.run import Run
-from nucsift.core.errors import UsageError
 
 
 def _sizes(text: str) -> tuple[int, ...]:
@@ -17,11 +18,16 @@ def _sizes(text: str) -> tuple[int, ...]:
 @click.argument("inputs", nargs=-1, required=True, type=INPUT)
 @click.option(
     "--method",
-    type=click.Choice(["default", "esk"], case_sensitive=False),
-    default="default",
+    type=click.Choice(list(defaults.ALPHAS), case_sensitive=False),
+    default=defaults.OUTGROUP_METHOD,
     help="esk is the method as published.",
 )
-@click.option("--alpha", type=float, show_default="0.015; 0.05 for esk", help="Flag p-values up to this.")
+@click.option(
+    "--alpha",
+    type=float,
+    show_default="{default}; {esk} for esk".format_map(defaults.ALPHAS),
+    help="Flag p-values up to this.",
+)
 @click.option("--reference", type=INPUT, help="Learn the ingroup from these trusted records instead.")
 @click.option("--marker", metavar="NAME", help="Use only this marker's records.")
 @click.option("--aligned", is_flag=True, help="The input is an alignment; use it as it is.")
@@ -29,12 +35,25 @@ def _sizes(text: str) -> tuple[int, ...]:
 @click.option("--ingroup", type=OUTPUT, help="Write the ingroup's records here, as FASTA.")
 @click.option("--outgroup", type=OUTPUT, help="Write the flagged records here, as FASTA.")
 @click.option(
-    "--layers", type=_sizes, metavar="N,N...", show_default="64,16", help="esk: hidden layer sizes."
+    "--layers",
+    type=_sizes,
+    metavar="N,N...",
+    show_default=",".join(map(str, defaults.ESK_LAYERS)),
+    help="esk: hidden layer sizes.",
 )
-@click.option("--lambda1", type=float, show_default="1e-5", help="esk: weight of the L2 penalty.")
-@click.option("--lambda2", type=float, show_default="1e-6", help="esk: weight of the L1 penalty.")
-@click.option("--epochs", type=int, show_default="30", help="esk: passes for each layer, and to fine-tune.")
-@click.option("--seed", type=int, show_default="0", help="esk: random seed.")
+@click.option(
+    "--lambda1", type=float, show_default=str(defaults.ESK_LAMBDA1), help="esk: weight of the L2 penalty."
+)
+@click.option(
+    "--lambda2", type=float, show_default=str(defaults.ESK_LAMBDA2), help="esk: weight of the L1 penalty."
+)
+@click.option(
+    "--epochs",
+    type=int,
+    show_default=str(defaults.ESK_EPOCHS),
+    help="esk: passes for each layer, and to fine-tune.",
+)
+@click.option("--seed", type=int, show_default=str(defaults.SEED), help="esk: random seed.")
 @shared_options()
 def command(
     run: Run,
@@ -53,31 +72,20 @@ def command(
 
     INPUTS are FASTA, FASTQ, GenBank or BOLD files, or tables, unaligned and on either strand.
     """
-    from nucsift.barcodes.autoencoder import AutoencoderSettings
-    from nucsift.barcodes.outgroups import find_outgroups
-    from nucsift.io.sequences import write_fasta
-
-    if aligned and alignment:
-        raise UsageError("--aligned makes no alignment for --alignment to write; leave out one of them")
     chosen = {name: value for name, value in network.items() if value is not None}
-    table = find_outgroups(
+    table = nucsift.find_outgroups(
         inputs,
         method=method,
         alpha=alpha,
         reference=reference,
         marker=marker,
         aligned=aligned,
-        autoencoder=AutoencoderSettings(**chosen) if chosen else None,
+        autoencoder=nucsift.AutoencoderSettings(**chosen) if chosen else None,
+        ingroup=run.file(ingroup),
+        outgroup=run.file(outgroup),
+        alignment=run.file(alignment),
         threads=run.threads,
     )
-    run.write(table)
-    evidence = table.details["evidence"]
-    for label, path in (("ingroup", ingroup), ("outgroup", outgroup)):
-        if path:
-            rows = [row for row, given in enumerate(table["label"]) if given == label]
-            write_fasta(run.file(path), evidence.records.take(rows))
-    if alignment:
-        for record in evidence.aligned_records():
-            write_fasta(run.file(alignment), record)
+    nucsift.write_table(table, run.output)
     counts = ", ".join(f"{table.about[label]:,} {label}" for label in ("ingroup", "outgroup", "unscored"))
     run.finish(table, f"{table.row_count:,} records: {counts}")

@@ -1,6 +1,5 @@
 """One run of a command: its output files, its messages and its summary."""
 
-import json
 import logging
 import sys
 import time
@@ -9,15 +8,10 @@ from contextlib import ExitStack
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, Self
 
-from nucsift import __version__
-from nucsift.io.files import OutputFiles
+import nucsift
 
 if TYPE_CHECKING:
     from rich.status import Status
-
-    from nucsift.core.table import Table
-
-SUMMARY_SCHEMA_VERSION = 1
 
 
 class Messages(logging.Handler):
@@ -27,6 +21,7 @@ class Messages(logging.Handler):
         super().__init__(logging.WARNING if quiet else logging.INFO)
         self.warnings: list[str] = []
         self.remarks: list[str] = []
+        self.shows_progress = sys.stderr.isatty()
         self._status: Status | None = None
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -39,7 +34,7 @@ class Messages(logging.Handler):
             self.remarks.append(text)
             if sys.stderr.isatty():
                 self.print_remarks()
-        elif sys.stderr.isatty():
+        elif self.shows_progress:
             self._show(text)
 
     def print_remarks(self) -> None:
@@ -67,51 +62,40 @@ class Run:
     OPTIONS = ("output", "summary", "report", "threads", "quiet")
     _current: ClassVar["Run | None"] = None
 
-    def __init__(self, command: str, options: Mapping[str, Any], output_paths: list[str]) -> None:
+    def __init__(
+        self, command: str, options: Mapping[str, Any], input_paths: list[str], output_paths: list[str]
+    ) -> None:
         self.command = command
         self.options = options
         self.threads: int | None = options["threads"]
-        self.wants_report = bool(options.get("report"))
         self._output_paths = output_paths
-        self._files = OutputFiles()
+        self._files = nucsift.OutputFiles(input_paths)
         self._messages = Messages(quiet=options["quiet"])
         self._started = time.perf_counter()
         self._closing_line = ""
 
     @property
     def output(self) -> BinaryIO:
-        return self.file(self.options["output"])
+        return self._stream(self.options["output"])
 
-    def file(self, path: str) -> BinaryIO:
+    def file(self, path: str | None) -> BinaryIO | None:
         """The open stream for the value of an option of type `OUTPUT`."""
-        if path == "-":
+        return None if path is None else self._stream(path)
+
+    def _stream(self, path: str) -> BinaryIO:
+        if path == "-" and sys.stdout.isatty():  # Progress would write over it.
+            self._messages.shows_progress = False
             self._messages.clear()
         return self._streams[path]
 
-    def write(self, table: "Table", path: str | None = None) -> None:
-        """Write a whole table to `--output`, or to another output."""
-        from nucsift.io.tables import TableWriter
-
-        TableWriter(self.file(path) if path else self.output).write(table)
-
-    def finish(self, result: "Table", closing_line: str) -> None:
+    def finish(self, result: "nucsift.Table", closing_line: str) -> None:
         """Write `--summary` and `--report`. The line is printed once all files are in place."""
         self._closing_line = closing_line
-        summary = {
-            "schema_version": SUMMARY_SCHEMA_VERSION,
-            "nucsift_version": __version__,
-            "command": self.command,
-            "options": dict(self.options),
-            "seconds": round(time.perf_counter() - self._started, 3),
-            "warnings": self._messages.warnings,
-            "result": result.about,
-        }
-        if path := self.options["summary"]:
-            self.file(path).write(json.dumps(summary, indent=2, allow_nan=False).encode() + b"\n")
-        if self.wants_report:
-            from nucsift.report import render_report
-
-            self.file(self.options["report"]).write(render_report(result, summary))
+        seconds, warnings = round(time.perf_counter() - self._started, 3), self._messages.warnings
+        if summary := self.file(self.options["summary"]):
+            nucsift.write_summary(result, summary, options=self.options, warnings=warnings, seconds=seconds)
+        if report := self.file(self.options.get("report")):
+            nucsift.write_report(result, report, options=self.options, warnings=warnings)
 
     @classmethod
     def abandon(cls) -> None:

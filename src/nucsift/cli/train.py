@@ -4,20 +4,30 @@ from typing import Any
 
 import click
 
-from nucsift.cli.options import INPUT, ListingCommand, labelled_options, shared_options
+import nucsift
+from nucsift import UsageError, defaults
+from nucsift.cli.options import (
+    INPUT,
+    ListingCommand,
+    is_given,
+    labelled_options,
+    shared_options,
+)
 from nucsift.cli.run import Run
-from nucsift.core.errors import UsageError
 
 
 @click.command("train", cls=ListingCommand)
 @labelled_options
+@click.option("--method", type=click.Choice(defaults.MODELS), default=defaults.MODEL, help="What to train.")
 @click.option(
-    "--method", type=click.Choice(["default", "csn-paper"]), default="default", help="What to train."
+    "--base", type=INPUT, default=defaults.MODEL, metavar="NAME|FILE", help="The model to fine-tune."
 )
-@click.option("--base", type=INPUT, default="default", metavar="NAME|FILE", help="The model to fine-tune.")
 @click.option("--afresh", is_flag=True, help="Start from nothing. csn-paper always does.")
 @click.option(
-    "--epochs", type=click.IntRange(min=1), show_default="12; 60 for csn-paper", help="Passes over the data."
+    "--epochs",
+    type=click.IntRange(min=1),
+    show_default="{default}; {csn-paper} for csn-paper".format_map(defaults.EPOCHS),
+    help="Passes over the data.",
 )
 @click.option(
     "--redraw-every",
@@ -25,7 +35,7 @@ from nucsift.core.errors import UsageError
     metavar="N",
     help="csn-paper: new references every N epochs.",
 )
-@click.option("--seed", type=click.IntRange(min=0), default=0, help="One seed gives one model.")
+@click.option("--seed", type=click.IntRange(min=0), default=defaults.SEED, help="One seed gives one model.")
 @click.option(
     "--compare/--no-compare", default=True, help="Also measure the shipped model on the held-out genes."
 )
@@ -38,14 +48,11 @@ def command(run: Run, base: str, afresh: bool, **options: Any) -> None:
     """
     if run.options["output"] == "-":
         raise UsageError("name the model file with -o")
-
-    from nucsift.coding.model_file import serialise
-    from nucsift.coding.training.train import train_model
-    from nucsift.core.table import Table
-
+    if is_given("base") and (afresh or options["method"] != defaults.MODEL):
+        raise UsageError("--afresh and --method csn-paper start from nothing; leave out --base")
     given = {name: value for name, value in options.items() if value != ()}
-    model = train_model(**given, base=None if afresh else base, threads=run.threads)
-    run.output.write(serialise(model))
+    model = nucsift.train_model(**given, base=None if afresh else base, threads=run.threads)
+    nucsift.save_model(model, run.output)
     lines = [f"wrote {run.options['output']}", "Error on held-out genes (calibration error in brackets):"]
     width = max(len(row["set"]) for row in model.provenance["held_out"])
     for row in model.provenance["held_out"]:
@@ -55,4 +62,6 @@ def command(run: Run, base: str, afresh: bool, **options: Any) -> None:
             if name in row
         )
         lines.append(f"  {row['set']:{width}} {row['records']:7,} records   " + "   ".join(figures))
-    run.finish(Table({}, {"method": model.method, **model.provenance}), "\n".join(lines))
+    run.finish(
+        nucsift.Table({}, {"method": model.method, **model.provenance}, command="train"), "\n".join(lines)
+    )

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from nucsift.coding.inputs import LONGEST_USUAL_TRANSCRIPT, Records, reasons_not_to_score
 from nucsift.coding.model import Model, Scores, probability_of
-from nucsift.coding.orfs import NO_ORF, ORF_TYPES, Orfs, place_orfs
+from nucsift.coding.orfs import NO_ORF, ORF_TYPES, Orfs, locate_orfs
 from nucsift.coding.transcripts import Transcripts, surplus_unknowns, without_tails
 from nucsift.core.arrays import Bools, Doubles, Ints
 from nucsift.core.sequences import SequenceBatch
-from nucsift.core.table import Table
+from nucsift.core.table import Integers, Table
 
 LABELS = ("noncoding", "coding", "unscored")
 NONCODING, CODING, UNSCORED = range(3)
@@ -54,6 +54,7 @@ class Calls:
         starts, ends = self.orf_bounds()
         return self.batch.cut(rows, starts[rows], ends[rows]).reverse_complement(self.is_reverse[rows])
 
+    @cached_property
     def table(self) -> Table:
         starts, ends = self.orf_bounds()
         table = Table(
@@ -73,8 +74,8 @@ class Calls:
             table["gene_id"] = self.records.genes
         return table
 
-    def _where_orf(self, positions: Ints) -> list[int | None]:
-        values: list[int | None] = positions.tolist()
+    def _where_orf(self, positions: Ints) -> Integers:
+        values = Integers(positions.tolist())
         for row in np.flatnonzero(~self.has_orf).tolist():
             values[row] = None
         return values
@@ -115,7 +116,7 @@ def make_calls(records: Records, model: Model, both_strands: bool, cutoff: float
 
 def _score(batch: SequenceBatch, transcripts: Transcripts, model: Model) -> tuple[Scores, Orfs]:
     scores = _score_across_gaps(model, transcripts, surplus_unknowns(batch))
-    return scores, place_orfs(transcripts, batch.offsets, scores)
+    return scores, locate_orfs(transcripts, batch.offsets, scores)
 
 
 def _score_across_gaps(model: Model, transcripts: Transcripts, dropped: Ints) -> Scores:

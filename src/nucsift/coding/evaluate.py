@@ -8,23 +8,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nucsift import defaults
+from nucsift.coding.classify import classify_transcripts
 from nucsift.coding.labelled import Labelled, read_labelled
 from nucsift.coding.model import Model
-from nucsift.coding.model_file import DEFAULT_MODEL, load_model
-from nucsift.coding.predict import classify_transcripts
+from nucsift.coding.model_file import load_model
 from nucsift.core import metrics
 from nucsift.core.arrays import Bools, Doubles
-from nucsift.core.errors import NucsiftError, UsageError
+from nucsift.core.errors import NucsiftError, UsageError, require_probability
 from nucsift.core.table import Table
 from nucsift.io.files import PathLike, display_name
 from nucsift.io.peer_calls import PeerCall, read_calls
-from nucsift.io.sequences import Sequences
+from nucsift.io.sources import Sequences
 
-CPAT_HUMAN_CUTOFF = 0.364
 log = logging.getLogger(__name__)
 
 
-class _Entrant(NamedTuple):
+class _Classifier(NamedTuple):
     name: str
     probability: Doubles
     called: Bools
@@ -36,9 +36,9 @@ def evaluate_models(
     *,
     annotation: Sequences | None = None,
     genome: PathLike | None = None,
-    models: Sequence[PathLike | Model] = (DEFAULT_MODEL,),
+    models: Sequence[PathLike | Model] = (defaults.MODEL,),
     calls: Sequence[PathLike] = (),
-    cutoff: float = 0.5,
+    cutoff: float = defaults.CUTOFF,
     cpat_cutoff: float | None = None,
     threads: int | None = None,
 ) -> Table:
@@ -66,12 +66,19 @@ def evaluate_models(
         raise UsageError("give a list of models, or of tables of calls")
     if annotation is None and noncoding is None:
         raise UsageError("give both classes: --coding and --noncoding, or an --annotation with its --genome")
+    require_probability("cutoff", cutoff)
+    require_probability("CPAT cutoff", cpat_cutoff or 0)
+    if cutoff != defaults.CUTOFF and not models:
+        raise UsageError("cutoff applies to models, and none was given; a table has its own labels")
     loaded = [load_model(model) for model in models]
+    tables = [(display_name(path), read_calls(path)) for path in calls]
+    if cpat_cutoff is not None and not any(_lacks_labels(table) for _, table in tables):
+        raise UsageError("--cpat-cutoff applies to CPAT's table; give one with --calls, or leave it out")
     data = _checked(read_labelled(coding, noncoding, annotation, genome))
-    entrants = [_run_model(model, data, cutoff, threads) for model in loaded]
-    entrants += [_look_up(path, data.batch.ids, cpat_cutoff) for path in calls]
+    classifiers = [_run_model(model, data, cutoff, threads) for model in loaded]
+    classifiers += [_look_up(name, table, data.batch.ids, cpat_cutoff) for name, table in tables]
     truth = data.is_coding
-    rows = [(one.name, *row) for one in entrants for row in _measure(truth, one, entrants[0])]
+    rows = [(one.name, *row) for one in classifiers for row in _measure(truth, one, classifiers[0])]
     names, metric_names, *numbers = zip(*rows, strict=True)
     columns = {"model": list(names), "metric": list(metric_names)}
     curves = [
@@ -80,18 +87,18 @@ def evaluate_models(
             metrics.ranking_curves(truth, one.probability),
             metrics.calibration_curve(truth, one.probability),
         )
-        for one in entrants
+        for one in classifiers
     ]
     about = {
         "coding": int(truth.sum()),
         "noncoding": int((~truth).sum()),
         "models": [model.identity for model in loaded],
         "errors": [
-            {"model": one.name, "error": metrics.balanced_error(truth, one.called)} for one in entrants
+            {"model": one.name, "error": metrics.balanced_error(truth, one.called)} for one in classifiers
         ],
     }
     figures = dict(zip(("value", "low", "high"), np.array(numbers), strict=True))
-    return Table({**columns, **figures}, about, {"curves": curves})
+    return Table({**columns, **figures}, about, {"curves": curves}, "evaluate")
 
 
 def _checked(data: Labelled) -> Labelled:
@@ -107,17 +114,20 @@ def _checked(data: Labelled) -> Labelled:
     return data
 
 
-def _run_model(model: Model, data: Labelled, cutoff: float, threads: int | None) -> _Entrant:
+def _run_model(model: Model, data: Labelled, cutoff: float, threads: int | None) -> _Classifier:
     table = classify_transcripts(data.batch, model=model, cutoff=cutoff, threads=threads)
     if table.about["unscored"]:
         log.warning(
             "%s: %d unscored records count as its non-coding calls", model.name, table.about["unscored"]
         )
-    return _Entrant(model.name, np.nan_to_num(table["probability"]), np.array(table["label"]) == "coding")
+    return _Classifier(model.name, np.nan_to_num(table["probability"]), np.array(table["label"]) == "coding")
 
 
-def _look_up(path: PathLike, ids: list[str], cpat_cutoff: float | None) -> _Entrant:
-    name, calls = display_name(path), read_calls(path)
+def _lacks_labels(calls: dict[str, PeerCall]) -> bool:
+    return any(call.is_coding is None for call in calls.values())
+
+
+def _look_up(name: str, calls: dict[str, PeerCall], ids: list[str], cpat_cutoff: float | None) -> _Classifier:
     # CPAT writes every id in capitals.
     keys = [record.upper() for record in ids] if all(record == record.upper() for record in calls) else ids
     repeated, times = Counter(keys).most_common(1)[0]
@@ -135,23 +145,25 @@ def _look_up(path: PathLike, ids: list[str], cpat_cutoff: float | None) -> _Entr
             "%s lacks %d of the %d records; they count as its non-coding calls", name, absent, len(keys)
         )
     if cpat_cutoff is None:
-        cpat_cutoff = CPAT_HUMAN_CUTOFF
-        if any(call.is_coding is None for call in calls.values()):
+        cpat_cutoff = defaults.CPAT_CUTOFF
+        if _lacks_labels(calls):
             log.warning(
                 "%s has no labels: using CPAT's human cutoff, %s; see --cpat-cutoff", name, cpat_cutoff
             )
     found = [calls.get(key, PeerCall(0.0, False)) for key in keys]
     called = [probability >= cpat_cutoff if label is None else label for probability, label in found]
-    return _Entrant(name, np.array([call.probability for call in found]), np.array(called))
+    return _Classifier(name, np.array([call.probability for call in found]), np.array(called))
 
 
-def _measure(truth: Bools, entrant: _Entrant, first: _Entrant) -> Iterator[tuple[str, float, float, float]]:
-    estimates = metrics.call_metrics(truth, entrant.called) | metrics.ranking_metrics(
-        truth, entrant.probability
+def _measure(
+    truth: Bools, classifier: _Classifier, first: _Classifier
+) -> Iterator[tuple[str, float, float, float]]:
+    estimates = metrics.call_metrics(truth, classifier.called) | metrics.ranking_metrics(
+        truth, classifier.probability
     )
     yield from ((metric, *estimate) for metric, estimate in estimates.items())
-    plain = {"calibration_error": metrics.calibration_error(truth, entrant.probability)}
-    if entrant is not first:
-        test = metrics.mcnemar(first.called == truth, entrant.called == truth)
+    plain = {"calibration_error": metrics.calibration_error(truth, classifier.probability)}
+    if classifier is not first:
+        test = metrics.mcnemar(first.called == truth, classifier.called == truth)
         plain |= {f"mcnemar_{field}": value for field, value in test._asdict().items()}
     yield from ((metric, value, math.nan, math.nan) for metric, value in plain.items())

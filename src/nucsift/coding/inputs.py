@@ -1,25 +1,31 @@
 """Transcripts to judge, from sequence files or from an annotation and its genome."""
 
 import logging
-import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple, cast
-
-import numpy as np
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from nucsift.coding.transcripts import Transcripts
+from nucsift.core.defects import Defect, find_defects
 from nucsift.core.errors import UsageError
 from nucsift.core.sequences import SequenceBatch
 from nucsift.io.annotations import TranscriptModel, read_annotation
 from nucsift.io.files import PathLike
 from nucsift.io.genome import spliced_batches
-from nucsift.io.sequences import RepeatedIds, Sequences, read_batches
+from nucsift.io.sources import Paths, RepeatedIds, Sequences, normalise, read_batches
 
-MIN_KNOWN_BASES = 30
+MIN_KNOWN_BASES = 30  # Ten codons, the shortest ORF that is a candidate.
 # Titin, the longest mRNA, has 109 kb. Only a few unspliced lncRNAs are longer.
 LONGEST_USUAL_TRANSCRIPT = 120_000
 
+# A third of a protein's letters are no nucleotide codes, and a stray character is far less.
+_MAX_FOREIGN_SHARE = 0.05
+_REASONS = {
+    Defect.EMPTY: "empty sequence",
+    Defect.NOT_NUCLEOTIDES: "not nucleotides: protein or other text",
+    Defect.NO_KNOWN_BASES: "no known bases",
+    Defect.TOO_SHORT: f"too short: under {MIN_KNOWN_BASES} known bases besides any tail",
+}
 # `gene=X` (gffread, StringTie), `gene:X` (Ensembl), GENCODE's second field, and Trinity's prefix.
 _GENE = re.compile(r"\bgene(?:_id)?[=:]\"?([^\s\]\";]+)|\|(ENS[A-Z]*G\d+[.\d]*)|^(\S+_[cg]\d+)_(?:i|seq)\d+")
 log = logging.getLogger(__name__)
@@ -43,12 +49,8 @@ def read_records(inputs: Sequences, genome: PathLike | None) -> Iterator[Records
     if genome is None:
         yield from _read_sequences(inputs)
         return
-    paths = [inputs] if isinstance(inputs, str | os.PathLike) else list(cast("Iterable[PathLike]", inputs))
-    if (
-        isinstance(inputs, Mapping)
-        or not paths
-        or not all(isinstance(path, str | os.PathLike) for path in paths)
-    ):
+    paths = normalise(inputs)
+    if not isinstance(paths, Paths):
         raise UsageError("with a genome, the inputs must be paths of annotation files")
     models = [model for path in paths for model in read_annotation(path)]
     repeats = RepeatedIds()
@@ -72,15 +74,10 @@ def _read_sequences(inputs: Sequences) -> Iterator[Records]:
 
 def reasons_not_to_score(batch: SequenceBatch, transcripts: Transcripts) -> dict[int, str]:
     """The rows that no model should judge. `transcripts` is the batch without its tails."""
-    known = batch.lengths - batch.missing_counts
-    is_foreign = batch.foreign_counts > 0.05 * batch.lengths
-    is_short = np.minimum(known, transcripts.stops - transcripts.starts) < MIN_KNOWN_BASES
-    reasons = {}
-    for row in np.flatnonzero(is_short | is_foreign).tolist():
-        if is_foreign[row]:
-            reasons[row] = "not nucleotides: protein or other text"
-        elif known[row]:
-            reasons[row] = f"too short: under {MIN_KNOWN_BASES} known bases besides any tail"
-        else:
-            reasons[row] = "no known bases" if batch.lengths[row] else "empty sequence"
-    return reasons
+    defects = find_defects(
+        batch,
+        min_bases=MIN_KNOWN_BASES,
+        max_foreign_share=_MAX_FOREIGN_SHARE,
+        trimmed_lengths=transcripts.stops - transcripts.starts,
+    )
+    return {row: _REASONS[defect] for row, defect in defects.items()}

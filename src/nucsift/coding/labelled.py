@@ -1,11 +1,9 @@
 """Transcripts whose class is known, for training and evaluation."""
 
 import logging
-import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, cast
+from typing import Self
 
 import numpy as np
 
@@ -15,7 +13,7 @@ from nucsift.core.arrays import Bools, Ints
 from nucsift.core.errors import NucsiftError, UsageError
 from nucsift.core.sequences import SequenceBatch
 from nucsift.io.files import PathLike
-from nucsift.io.sequences import Sequences
+from nucsift.io.sources import Paths, Sequences, normalise
 
 CODING_BIOTYPES = frozenset({"protein_coding", "mrna"})
 NONCODING_BIOTYPES = frozenset(
@@ -120,10 +118,10 @@ def _joined(parts: list[Records]) -> tuple[SequenceBatch, list[str | None]]:
 
 
 def _each_file(given: Sequences, name_in_memory: str) -> list[tuple[str, Sequences]]:
-    items = [given] if isinstance(given, str | os.PathLike) else given
-    if isinstance(items, Sequence) and items and all(isinstance(item, str | os.PathLike) for item in items):
-        return [(Path(path).name, path) for path in cast("Sequence[PathLike]", items)]
-    return [(name_in_memory, given)]
+    source = normalise(given)
+    if isinstance(source, Paths):
+        return [(Path(path).name, path) for path in source]
+    return [(name_in_memory, source)]
 
 
 def _from_annotation(annotation: Sequences, genome: PathLike) -> Labelled:

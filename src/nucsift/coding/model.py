@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nucsift.coding.layers import Shapes
+from nucsift.coding.nn.layers import Shapes
 from nucsift.coding.transcripts import Transcripts
-from nucsift.core.arrays import Bools, Doubles, Floats, Ints
+from nucsift.core.arrays import Bools, Doubles, Floats, Ints, sigmoid
+from nucsift.io.tensor_files import Tensors
 
-Tensors = Mapping[str, NDArray[Any]]
 Layout = dict[str, tuple[str, tuple[int, ...]]]
 
 
@@ -56,8 +55,7 @@ class Model(ABC):
 
 def probability_of(log_odds: Floats) -> Doubles:
     """Rounded as it is printed, so that a label never contradicts the figure beside it."""
-    probability: Doubles = 0.5 + 0.5 * np.tanh(log_odds.astype(np.float64) / 2)
-    return probability.round(4)
+    return sigmoid(log_odds.astype(np.float64)).round(4)
 
 
 def ensemble_layout(shapes: Shapes, members: int) -> Layout:

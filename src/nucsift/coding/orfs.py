@@ -24,20 +24,22 @@ class Orfs(NamedTuple):
     kinds: Ints
 
 
-def place_orfs(transcripts: Transcripts, offsets: Ints, scores: Scores) -> Orfs:
+def locate_orfs(transcripts: Transcripts, offsets: Ints, scores: Scores) -> Orfs:
     """`offsets` bound the untrimmed records. Trimming may have taken a stop's last A's; they come back."""
     shift = transcripts.starts - offsets[:-1]
     orfs = Orfs(scores.orf_starts + shift, scores.orf_ends + shift, np.empty(transcripts.size, np.int64))
-    _place(*transcripts, offsets, *orfs)
+    _locate(transcripts, offsets, orfs)
     return orfs
 
 
 @kernel
-def _place(
-    codes: Bytes, firsts: Ints, lasts: Ints, offsets: Ints, starts: Ints, ends: Ints, kinds: Ints
-) -> None:
+def _locate(transcripts: Transcripts, offsets: Ints, orfs: Orfs) -> None:
+    codes, firsts, lasts = transcripts
+    starts, ends, kinds = orfs
     for row in range(len(kinds)):
-        bases, start, end = codes[offsets[row] : offsets[row + 1]], starts[row], ends[row]
+        bases = codes[offsets[row] : offsets[row + 1]]
+        start = starts[row]
+        end = ends[row]
         if start == end:
             starts[row], ends[row], kinds[row] = 0, 0, NO_ORF
             continue

@@ -10,10 +10,12 @@ from nucsift.core.sequences import MISSING, A, C, G, SequenceBatch, T
 
 # A codon is numbered 16 * first + 4 * second + third.
 ATG = 16 * A + 4 * T + G
-TAA, TAG, TGA = 16 * T + 4 * A + A, 16 * T + 4 * A + G, 16 * T + 4 * G + A
+TAA = 16 * T + 4 * A + A
+TAG = 16 * T + 4 * A + G
+TGA = 16 * T + 4 * G + A
 UNKNOWN_CODON = 64
 
-_KEPT_UNKNOWNS = 6
+_KEPT_UNKNOWNS = 6  # Two codons at each end of a run, so that no word spans it.
 
 
 class Transcripts(NamedTuple):
@@ -78,9 +80,11 @@ def is_stop(codon: int | np.uint8) -> bool:
 
 
 @inline
-def read_codons(bases: Bytes, room: Bytes) -> int:
+def read_codons(bases: Bytes, buffer: Bytes) -> int:
     """Write the codon that starts at each base, in all three frames, and count them."""
-    codons, seconds, thirds = room[: max(len(bases) - 2, 0)], bases[1:], bases[2:]
+    codons = buffer[: max(len(bases) - 2, 0)]
+    seconds = bases[1:]
+    thirds = bases[2:]
     for place in range(len(codons)):
         codons[place] = codon_of(bases[place], seconds[place], thirds[place])
     return len(codons)

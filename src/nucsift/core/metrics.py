@@ -88,7 +88,8 @@ def ranking_curves(truth: Bools, scores: Doubles) -> tuple[Doubles, Doubles, Dou
 
 def mcnemar(first_right: Bools, second_right: Bools) -> McNemar:
     """McNemar's test, with continuity correction, that two classifiers err equally often."""
-    first, second = int((first_right & ~second_right).sum()), int((second_right & ~first_right).sum())
+    first = int((first_right & ~second_right).sum())
+    second = int((second_right & ~first_right).sum())
     chi_squared = (abs(first - second) - 1) ** 2 / (first + second) if first + second else 0.0
     return McNemar(first, second, chi_squared, math.erfc(math.sqrt(chi_squared / 2)))
 

@@ -1,11 +1,12 @@
 """The thread pool. Results never depend on the number of threads."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
-from functools import cache
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import cache, wraps
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from nucsift.core.errors import UsageError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Setting = Callable[[], AbstractContextManager[object]]
 
 
 def thread_count(threads: int | None) -> int:
@@ -53,10 +55,43 @@ def for_blocks(function: Callable[[int, int], object], count: int, size: int, th
     deque(ordered_map(lambda start: function(start, min(start + size, count)), starts, threads), maxlen=0)
 
 
-def one_blas_thread() -> AbstractContextManager[object]:
+def process_wide(setting: Setting) -> Setting:
+    """Share a context that changes a setting of the whole process: the last thread to leave puts it back."""
+    lock, stack, holders = threading.Lock(), ExitStack(), 0
+
+    @wraps(setting)
+    @contextmanager
+    def shared() -> Iterator[None]:
+        nonlocal holders
+        with lock:
+            if not holders:
+                stack.enter_context(setting())
+            holders += 1
+        try:
+            yield
+        finally:
+            with lock:
+                holders -= 1
+                if not holders:
+                    stack.close()
+
+    return shared
+
+
+@process_wide
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
     """BLAS rounds differently on different numbers of threads, and would oversubscribe our pool."""
-    limit: AbstractContextManager[object] = _thread_pools().limit(limits=1, user_api="blas")
-    return limit
+    # threadpoolctl lets only the thread that set a limit lift it, and the first caller may not leave last.
+    limit = ExitStack()
+    with ThreadPoolExecutor(1) as keeper:
+        try:
+            keeper.submit(
+                lambda: limit.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
+            ).result()
+            yield
+        finally:
+            keeper.submit(limit.close).result()
 
 
 @cache

@@ -167,6 +167,7 @@ def copy_spans(source: Bytes, starts: Ints, lengths: Ints, target: Bytes, destin
 @kernel
 def _reverse_complement(source: Bytes, offsets: Ints, records: Ints, target: Bytes) -> None:
     for record in records:
-        old, new = source[offsets[record] : offsets[record + 1]], target[offsets[record] :]
+        old = source[offsets[record] : offsets[record + 1]]
+        new = target[offsets[record] :]
         for place in range(len(old)):
             new[place] = _COMPLEMENT[old[np.uint64(len(old) - 1 - place)]]

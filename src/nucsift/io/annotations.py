@@ -1,24 +1,23 @@
 """Transcript models from GTF, GFF3 and BED12."""
 
-import io
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import pairwise
 
 from nucsift.core.errors import NucsiftError
-from nucsift.io.files import TEXT_ERRORS, PathLike, display_name, open_input
+from nucsift.io.files import PathLike
+from nucsift.io.lines import Lines, open_lines
 
-MAX_LINE_LENGTH = 1 << 20
-MAX_LINES = 30_000_000
+MAX_LINES = 30_000_000  # Several times GENCODE's human annotation.
 
 _ANY_TRANSCRIPT = re.compile(r"(?i).*(?:RNA|transcript|gene_segment)")
 _PARTS = re.compile(r"(?i)CDS|.*UTR|(?:start|stop)_codon")
 _GTF_TRANSCRIPT = re.compile(r'(?:^|[;\s])transcript_id\s+(?:"([^"]*)"|([^\s;]+))')
 _GTF_PAIR = re.compile(r'(\w+)\s+(?:"([^"]*)"|([^\s;]+))')
 _GFF_PARENT = re.compile(r"(?:^|;)\s*Parent=([^;]*)")
+_COORDINATES = re.compile(r"[\s,;]\d+[\s,;]+\d+")
 _BIOTYPE_KEYS = ("transcript_biotype", "transcript_type", "biotype", "gene_biotype", "gene_type")
 _STRANDS = {"+": "+", "-": "-", ".": ".", "?": "."}
 _TITLE_LINES = 20
@@ -45,38 +44,32 @@ class TranscriptModel:
 
 def read_annotation(path: PathLike) -> list[TranscriptModel]:
     """The transcripts of a file, in the order of their first lines. The content tells the format."""
-    name = display_name(path)
-    with open_input(path) as stream:
-        text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors=TEXT_ERRORS)
-        collector = _Collector(name)
-        for number, line in _feature_lines(iter(partial(text.readline, MAX_LINE_LENGTH), ""), name):
+    with open_lines(path) as lines:
+        collector = _Collector(lines.name)
+        for line in _feature_lines(lines):
             try:
-                collector.add(line, number)
+                collector.add(line, lines.number)
             except ValueError as error:
-                raise NucsiftError(f"{name}, line {number}: {error}; repair or remove the line") from None
+                raise lines.error(f"{error}; repair or remove the line") from None
     return collector.transcripts()
 
 
-def _feature_lines(lines: Iterable[str], name: str) -> Iterator[tuple[int, str]]:
+def _feature_lines(lines: Lines) -> Iterator[str]:
     has_started = False
-    for number, raw in enumerate(lines, 1):
-        if len(raw) == MAX_LINE_LENGTH or "\0" in raw:
-            raise NucsiftError(
-                f"{name}, line {number}: binary data or an endless line; give GTF, GFF3 or BED12 text"
-            )
-        if number > MAX_LINES:
-            raise NucsiftError(f"{name}: over the limit of {MAX_LINES:,} lines; split it by chromosome")
+    for raw in lines:
+        if lines.number > MAX_LINES:
+            raise NucsiftError(f"{lines.name}: over the limit of {MAX_LINES:,} lines; split it by chromosome")
         line = raw.strip()
         if line.startswith((">", "@", "##FASTA")):
             if not has_started:
-                raise NucsiftError(f"{name}: sequences, not an annotation; leave out --genome")
+                raise NucsiftError(f"{lines.name}: sequences, not an annotation; leave out --genome")
             return
         if not line or line.startswith(("#", "track ", "browser ")):
             continue
         # A title or a row of column names holds no pair of coordinates.
-        has_started = has_started or number > _TITLE_LINES or bool(re.search(r"[\s,;]\d+[\s,;]+\d+", line))
+        has_started = has_started or lines.number > _TITLE_LINES or bool(_COORDINATES.search(line))
         if has_started:
-            yield number, line
+            yield line
 
 
 class _Collector:
@@ -111,17 +104,19 @@ class _Collector:
             self._add_container(chromosome, kind, strand, attributes, number)
             return
         span = _span(start, end)
-        for owner in self._owners(attributes, kind):
-            model = self._models.get((owner, chromosome)) or self._start(owner, chromosome, strand, number)
+        for parent_id in self._parent_ids(attributes, kind):
+            model = self._models.get((parent_id, chromosome)) or self._start(
+                parent_id, chromosome, strand, number
+            )
             if not model.gene_id:
                 _describe(model, _pairs(attributes))
             if strand != model.strand and _strand(strand) != ".":
                 if model.strand != ".":
-                    raise ValueError(f"transcript {owner!r} has exons on both strands")
+                    raise ValueError(f"transcript {parent_id!r} has exons on both strands")
                 model.strand = strand
-            (model.exons if is_exon else self._parts.setdefault((owner, chromosome), [])).append(span)
+            (model.exons if is_exon else self._parts.setdefault((parent_id, chromosome), [])).append(span)
 
-    def _owners(self, attributes: str, kind: str) -> list[str]:
+    def _parent_ids(self, attributes: str, kind: str) -> list[str]:
         if found := _GFF_PARENT.search(attributes):
             return [parent.strip() for parent in found[1].split(",")]
         if found := _GTF_TRANSCRIPT.search(attributes):

@@ -10,8 +10,8 @@ from nucsift.core.arrays import Bytes, Ints
 from nucsift.core.errors import NucsiftError
 from nucsift.core.sequences import SequenceBatch, copy_spans, offsets_of
 from nucsift.io.annotations import TranscriptModel
+from nucsift.io.fasta import CHUNK_BYTES, MAX_RECORD_LENGTH, read_pieces
 from nucsift.io.files import PathLike, display_name, open_input
-from nucsift.io.sequences import CHUNK_BYTES, MAX_RECORD_LENGTH, read_pieces
 
 
 def spliced_batches(
@@ -23,10 +23,8 @@ def spliced_batches(
         if length > MAX_RECORD_LENGTH:
             raise NucsiftError(f"{model.place} is over the limit of {MAX_RECORD_LENGTH:,} nt; remove it")
     names = [model.id for model in models]
-    whole, remaining = (
-        SequenceBatch(names, _splice(models, genome), offsets_of(lengths), headers_are_ids=True),
-        iter(models),
-    )
+    whole = SequenceBatch(names, _splice(models, genome), offsets_of(lengths), headers_are_ids=True)
+    remaining = iter(models)
     for batch in whole.split(CHUNK_BYTES):
         part = list(islice(remaining, len(batch)))
         yield batch.reverse_complement(np.array([model.strand == "-" for model in part])), part
@@ -52,7 +50,8 @@ def _splice(models: Sequence[TranscriptModel], genome: PathLike) -> Bytes:
             sizes[chromosome] = end = position + len(piece)
             near = exons[np.searchsorted(reach, position, "right") : np.searchsorted(sorted_starts, end)]
             near = near[ends[near] > position]
-            first, last = np.maximum(starts[near], position), np.minimum(ends[near], end)
+            first = np.maximum(starts[near], position)
+            last = np.minimum(ends[near], end)
             copy_spans(piece, first - position, last - first, letters, targets[near] + first - starts[near])
     _check_fit(models, sizes, name)
     return letters

@@ -1,19 +1,18 @@
 """Reading the tables of calls that CPAT, CPC2 and nucsift write."""
 
 import csv
-import io
 import math
 from itertools import islice
 from typing import NamedTuple
 
 from nucsift.core.errors import NucsiftError
-from nucsift.io.files import TEXT_ERRORS, PathLike, display_name, open_input
+from nucsift.io.files import PathLike
+from nucsift.io.lines import open_lines
 
 _IDS = ("seq_id", "#id", "id")
 _PROBABILITIES = ("coding_prob", "coding_probability", "probability")
 _LABELS = {"coding": True, "noncoding": False, "non-coding": False, "unscored": False}
 _TITLE_LINES = 20
-_MAX_LINE_LENGTH = 1 << 20
 
 
 class PeerCall(NamedTuple):
@@ -25,26 +24,21 @@ class PeerCall(NamedTuple):
 
 def read_calls(path: PathLike) -> dict[str, PeerCall]:
     """Calls by id. Of the rows for several ORFs of one transcript, the highest stands."""
-    name = display_name(path)
     calls: dict[str, PeerCall] = {}
-    with open_input(path) as stream:
-        text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors=TEXT_ERRORS)
-        lines = enumerate(iter(lambda: text.readline(_MAX_LINE_LENGTH), ""), 1)
-        layouts = (_as_header(line) for _, line in islice(lines, _TITLE_LINES))
+    with open_lines(path) as lines:
+        layouts = map(_as_header, islice(lines, _TITLE_LINES))
         separator, is_quoted, header = next(filter(None, layouts), ("", False, []))
         if not header:
             raise NucsiftError(
-                f"{name}: no column of coding probabilities; give CPAT's, CPC2's or nucsift's table"
+                f"{lines.name}: no column of coding probabilities; give CPAT's, CPC2's or nucsift's table"
             )
-        for number, line in lines:
+        for line in lines:
             if not line.strip(f"{separator} \r\n"):
                 continue
             try:
                 record, call = _parse(header, _split(line, separator, is_quoted))
             except (ValueError, csv.Error) as error:
-                raise NucsiftError(
-                    f"{name}, line {number}: {error}; give the table as the tool wrote it"
-                ) from None
+                raise lines.error(f"{error}; give the table as the tool wrote it") from None
             if record not in calls or call.probability > calls[record].probability:
                 calls[record] = call
     return calls

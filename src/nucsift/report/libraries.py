@@ -62,7 +62,9 @@ def identify_page(result: Table) -> Page:
         [
             Bars("Deepest trusted rank", deepest),
             *(_commonest(f"Queries by {rank}", about["commonest_taxa"][rank]) for rank in ranks[-3:]),
-            Listing.of("Queries", "In input order.", result, total=about["queries"]),
+            Listing.of(
+                "Queries", "In input order.", result.details.get("first_rows", result), total=about["queries"]
+            ),
         ],
     )
 

@@ -9,8 +9,7 @@ import jinja2
 import numpy as np
 
 from nucsift.core.arrays import Ints
-from nucsift.core.table import Table
-from nucsift.io.tables import format_cells
+from nucsift.core.table import Table, format_cells
 
 MAX_ROWS = 5000
 _MAX_LISTING_BYTES = 4_000_000

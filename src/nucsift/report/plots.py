@@ -3,10 +3,18 @@
 import base64
 import io
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from nucsift.core.parallel import process_wide
+
+
+@process_wide
+def _repeatable_ids() -> AbstractContextManager[object]:
+    return matplotlib.rc_context({"svg.hashsalt": "nucsift"})
 
 
 def draw(paint: Callable[[Axes], object], x_label: str, y_label: str) -> str:
@@ -17,6 +25,6 @@ def draw(paint: Callable[[Axes], object], x_label: str, y_label: str) -> str:
     axes.set(xlabel=x_label, ylabel=y_label)
     paint(axes)
     picture = io.BytesIO()
-    with matplotlib.rc_context({"svg.hashsalt": "nucsift"}):
+    with _repeatable_ids():
         figure.savefig(picture, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
     return "data:image/svg+xml;base64," + base64.b64encode(picture.getvalue()).decode()

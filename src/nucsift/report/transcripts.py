@@ -18,7 +18,7 @@ _MAX_CURVE_POINTS = 1000
 
 
 def coding_page(result: Table) -> Page:
-    about, details = result.about, result.details
+    about, details = result.about, result.details["overview"].details()
     low, high = details["uncertain_range"]
 
     def paint_probabilities(axes: Axes) -> None:

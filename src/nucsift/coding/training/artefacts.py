@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from nucsift.coding.csn.features import longest_orfs
 from nucsift.coding.labelled import Labelled
-from nucsift.coding.paper_features import longest_orfs
 from nucsift.coding.transcripts import Transcripts
 
 _LOPSIDED = 0.5

@@ -11,45 +11,44 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from nucsift.coding import orf_network
-from nucsift.coding.candidates import CANDIDATES, END, START
-from nucsift.coding.default_model import MEMBERS, DefaultModel, run_network
-from nucsift.coding.evidence import Tables, gather_evidence
-from nucsift.coding.evidence_columns import ORF_COLUMNS, PRESENT, TRANSCRIPT_COLUMNS
-from nucsift.coding.layers import Array, Backend, Weights
-from nucsift.coding.model import Tensors
-from nucsift.coding.training import copies
+from nucsift.coding.default import network as orf_network
+from nucsift.coding.default.candidates import CANDIDATES, END, START
+from nucsift.coding.default.evidence import Tables, gather_evidence
+from nucsift.coding.default.evidence_columns import ORF_COLUMNS, PRESENT, TRANSCRIPT_COLUMNS
+from nucsift.coding.default.model import MEMBERS, DefaultModel, run_network
+from nucsift.coding.nn.layers import Array, Backend, Weights
+from nucsift.coding.training import augmentation
 from nucsift.coding.training.examples import Examples
 from nucsift.coding.training.folds import FOLDS
 from nucsift.coding.training.loop import Schedule, initial_weights, optimise, stack_members, standardisation
 from nucsift.coding.training.tables import count, fit_tables
 from nucsift.coding.transcripts import without_tails
-from nucsift.core.arrays import Bools, Doubles, Floats, Ints
+from nucsift.core.arrays import Bools, Doubles, Floats, Ints, sigmoid
 from nucsift.core.parallel import ordered_map
+from nucsift.io.tensor_files import Tensors
 
-EPOCHS = 12
 _MIN_EPOCH_ROWS = 4096
 log = logging.getLogger(__name__)
 
 
-class Copies(NamedTuple):
+class Augmentation(NamedTuple):
     """`share` of the transcripts get such a copy, which counts for `weight` of its original."""
 
-    make: copies.Copier
+    make: augmentation.Augmenter
     share: float
     weight: float
     of_both_classes: bool = False
 
 
-COPIES = (
-    Copies(copies.truncated, 1.0, 0.15, of_both_classes=True),
-    Copies(copies.truncated, 1.0, 0.15, of_both_classes=True),
-    Copies(copies.noisy, 0.15, 0.2, of_both_classes=True),
-    Copies(copies.gc_shifted, 0.25, 0.3, of_both_classes=True),
-    Copies(copies.shortened, 0.3, 0.05),
-    Copies(copies.exon_skipped, 0.25, 0.05),
-    Copies(copies.bare, 0.05, 0.2),
-    Copies(copies.antisense, 0.2, 0.3),
+AUGMENTATIONS = (
+    Augmentation(augmentation.truncated, 1.0, 0.15, of_both_classes=True),
+    Augmentation(augmentation.truncated, 1.0, 0.15, of_both_classes=True),
+    Augmentation(augmentation.noisy, 0.15, 0.2, of_both_classes=True),
+    Augmentation(augmentation.gc_shifted, 0.25, 0.3, of_both_classes=True),
+    Augmentation(augmentation.shortened, 0.3, 0.05),
+    Augmentation(augmentation.exon_skipped, 0.25, 0.05),
+    Augmentation(augmentation.bare, 0.05, 0.2),
+    Augmentation(augmentation.antisense, 0.2, 0.3),
 )
 
 
@@ -79,7 +78,8 @@ def fit_default_model(
     scaling = standardise(rows.evidence, base)
     members, held_out, log_odds = [], [], []
     for number, own_random in enumerate(random.spawn(MEMBERS)):
-        start, name = base.members[number] if base else None, f"network {number + 1} of {MEMBERS}"
+        start = base.members[number] if base else None
+        name = f"network {number + 1} of {MEMBERS}"
         members.append(fit_network(rows, rows.folds != number, start, epochs, own_random, name))
         held_out.append(np.flatnonzero((rows.folds == number) & (rows.records >= 0)))
         log_odds.append(run_network(members[-1], rows.evidence[held_out[-1]])[0])
@@ -106,7 +106,7 @@ def cross_fit(
         tables = fit_tables(reduce(operator.add, counts[:fold] + counts[fold + 1 :]), base)
         originals = examples.take(records[fold])
         parts = [
-            _measure(part, tables, fold) for part in chain([originals], _copies_of(originals, randoms[fold]))
+            _measure(part, tables, fold) for part in chain([originals], _augmented(originals, randoms[fold]))
         ]
         parts[0].records[:] = records[fold]
         return parts
@@ -134,15 +134,15 @@ def calibrate(log_odds: Floats, is_coding: Bools, weights: Doubles) -> Floats:
     fitted = prior = np.array([1.0, 0.0])
     pull = np.diag([20.0, 4.0])
     for _ in range(200):
-        probability = 0.5 + 0.5 * np.tanh(design @ fitted / 2)
+        probability = sigmoid(design @ fitted)
         gradient = design.T @ (weights * (probability - is_coding)) + pull @ (fitted - prior)
         curvature = (design.T * (weights * probability * (1 - probability))) @ design + pull
         fitted = fitted - np.clip(np.linalg.solve(curvature, gradient), -0.05, 0.05)
     return fitted.astype(np.float32)
 
 
-def _copies_of(examples: Examples, random: Generator) -> Iterator[Examples]:
-    for kind in COPIES:
+def _augmented(examples: Examples, random: Generator) -> Iterator[Examples]:
+    for kind in AUGMENTATIONS:
         is_eligible = (examples.trust > 0) | (kind.of_both_classes & ~examples.is_coding)
         chosen = np.flatnonzero(is_eligible & (random.random(len(examples)) < kind.share))
         if len(chosen):
@@ -157,7 +157,8 @@ def _measure(examples: Examples, tables: Tables, fold: int) -> Rows:
     starts, ends = candidates[:, :, START], candidates[:, :, END]
     is_right = ((starts - start) % 3 == 0) & (np.maximum(starts, start) < np.minimum(ends, end))
     right_orf = (is_right * examples.trust[:, None]).astype(np.float32)
-    folds, records = np.full(len(examples), fold), np.full(len(examples), -1)
+    folds = np.full(len(examples), fold)
+    records = np.full(len(examples), -1)
     return Rows(evidence, examples.is_coding, examples.weights, right_orf, folds, records)
 
 
@@ -178,7 +179,8 @@ def fit_network(
 ) -> dict[str, Floats]:
     """Fit one network to the class and to the right ORF, from `start` or afresh. Rows are drawn by weight."""
     total = rows.weights[is_used].sum()
-    chances, epoch_size = rows.weights * is_used / total, max(int(total), _MIN_EPOCH_ROWS)
+    chances = rows.weights * is_used / total
+    epoch_size = max(int(total), _MIN_EPOCH_ROWS)
     signs = np.where(rows.is_coding, -1, 1).astype(np.float32)
     schedule = Schedule(epochs, 512, 0.001 if start else 0.005, annealed=True, weight_decay=0.5)
     start = start or initial_weights(orf_network.shapes(), random)

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from nucsift.coding.paper_features import longest_orfs
+from nucsift.coding.csn.features import longest_orfs
 from nucsift.coding.transcripts import Transcripts
 from nucsift.core.arrays import Bools, Doubles, Ints
 from nucsift.core.genetic_codes import CODONS, stop_codons

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from nucsift.coding.transcripts import Transcripts
-from nucsift.core.arrays import Bytes, Ints
-from nucsift.core.jit import inline, kernel
+from nucsift.core.arrays import Ints
+from nucsift.core.components import connected_components
+from nucsift.core.jit import kernel
 from nucsift.core.sequences import MISSING
 
 FOLDS = 10
 
-_WORD_LENGTH = 24
-_SAMPLING_BITS = 5
+_WORD_LENGTH = 24  # Too long to be shared by chance.
+_SAMPLING_BITS = 5  # One word in 32.
 _SHARED_FRACTION = 0.3
 
 
@@ -21,29 +22,30 @@ def assign_folds(transcripts: Transcripts, genes: Sequence[str | None], seed: in
     first_of_gene: dict[str | int, int] = {}
     same_gene = [first_of_gene.setdefault(gene or row, row) for row, gene in enumerate(genes)]
     left, right = _sharing_pairs(transcripts)
-    groups = np.arange(transcripts.size)
-    _join(np.concatenate([groups, left]), np.concatenate([same_gene, right]), groups)
+    first = np.concatenate([np.arange(transcripts.size), left])
+    groups = connected_components(first, np.concatenate([same_gene, right]), transcripts.size)
     names, numbers = np.unique(groups, return_inverse=True)
     return np.random.default_rng(seed).permutation(len(names))[numbers] % FOLDS
 
 
 def _sharing_pairs(transcripts: Transcripts) -> tuple[Ints, Ints]:
-    """Link each transcript to the first owners of its sampled words, which keeps the work linear."""
+    """Link each transcript to the first holders of its sampled words, which keeps the work linear."""
     counts = np.zeros(transcripts.size, np.int64)
-    _sample_words(*transcripts, counts, np.empty(0, np.int64))
+    _sample_words(transcripts, counts, np.empty(0, np.int64))
     words = np.empty(counts.sum(), np.int64)
-    _sample_words(*transcripts, counts, words)
-    owners = np.repeat(np.arange(transcripts.size), counts)
+    _sample_words(transcripts, counts, words)
+    records = np.repeat(np.arange(transcripts.size), counts)
     _, firsts, numbers = np.unique(words, return_index=True, return_inverse=True)
-    pairs, shared = np.unique(owners * transcripts.size + owners[firsts][numbers], return_counts=True)
+    pairs, shared = np.unique(records * transcripts.size + records[firsts][numbers], return_counts=True)
     left, right = np.divmod(pairs, transcripts.size)
     linked = (shared >= 2) & (shared >= _SHARED_FRACTION * np.minimum(counts[left], counts[right]))
     return left[linked], right[linked]
 
 
 @kernel
-def _sample_words(codes: Bytes, starts: Ints, stops: Ints, counts: Ints, words: Ints) -> None:
-    """Count each transcript's sampled words, and store as many as `words` has room for."""
+def _sample_words(transcripts: Transcripts, counts: Ints, words: Ints) -> None:
+    """Count each transcript's sampled words, and store as many as fit in `words`."""
+    codes, starts, stops = transcripts
     total = 0
     for row in range(len(starts)):
         word = run = counts[row] = 0
@@ -55,19 +57,3 @@ def _sample_words(codes: Bytes, starts: Ints, stops: Ints, counts: Ints, words: 
                     words[total] = word
                 counts[row] += 1
                 total += 1
-
-
-@kernel
-def _join(left: Ints, right: Ints, groups: Ints) -> None:
-    for link in range(len(left)):
-        groups[_root(groups, left[link])] = _root(groups, right[link])
-    for row in range(len(groups)):
-        groups[row] = _root(groups, row)
-
-
-@inline
-def _root(parents: Ints, row: int) -> int:
-    while parents[row] != row:
-        parents[row] = parents[parents[row]]
-        row = parents[row]
-    return row

@@ -1,12 +1,14 @@
 """The training loop that every network shares."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from nucsift.coding.layers import Array, Backend, Shapes, Weights
+from nucsift.coding.nn.layers import Array, Backend, Shapes, Weights
 from nucsift.core.arrays import Floats, Ints
 from nucsift.core.errors import NucsiftError
 
@@ -20,6 +22,7 @@ except ImportError:
 Loss = Callable[[Backend, Weights, Ints], Array]
 """The loss of some rows of the training set."""
 
+_TORCH_THREADS = threading.Lock()
 log = logging.getLogger(__name__)
 
 
@@ -57,10 +60,7 @@ def optimise(
     name: str = "network",
 ) -> dict[str, Floats]:
     """Minimise `loss`. `draw_rows(epoch)` gives that epoch's rows, in the order to visit them."""
-    # The matrices are too small for threads to help, and one thread keeps a seed's result the same.
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
+    with _one_torch_thread():
         weights = {key: torch.tensor(value, requires_grad=True) for key, value in start.items()}
         backend = Backend(
             torch,
@@ -82,8 +82,18 @@ def optimise(
                 loss(backend, weights, rows[first : first + schedule.batch_size]).backward()
                 optimiser.step()
         return {key: value.detach().numpy() for key, value in weights.items()}
-    finally:
-        torch.set_num_threads(threads)
+
+
+@contextmanager
+def _one_torch_thread() -> Iterator[None]:
+    """The matrices are too small for threads to help, and one thread keeps a seed's result the same."""
+    with _TORCH_THREADS:  # The setting is partly each thread's own, so callers take turns.
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(threads)
 
 
 def stack_members(members: Sequence[Mapping[str, Floats]]) -> dict[str, Floats]:

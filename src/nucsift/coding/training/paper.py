@@ -4,16 +4,14 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from nucsift.coding import csn
-from nucsift.coding.layers import Array, Backend, Weights
-from nucsift.coding.paper_features import BIAS_PLACES, KMER_OFFSETS, composition, longest_orfs, paper_features
-from nucsift.coding.paper_model import MEMBERS
+from nucsift.coding.csn import network as csn
+from nucsift.coding.csn.features import BIAS_PLACES, KMER_OFFSETS, composition, longest_orfs, paper_features
+from nucsift.coding.csn.model import MEMBERS
+from nucsift.coding.nn.layers import Array, Backend, Weights
 from nucsift.coding.training.loop import Schedule, initial_weights, optimise, stack_members, standardisation
 from nucsift.coding.transcripts import Transcripts
 from nucsift.core.arrays import Bools, Doubles, Floats, Ints
 from nucsift.core.sequences import MISSING
-
-EPOCHS = 60
 
 Network = Callable[[Backend, Weights, Array, Sequence[Array]], Array]
 """Features and the two references in; the positive and the negative node out."""

@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from nucsift.coding.candidates import (
+from nucsift.coding.default.bloom_filters import Filter, noncoding_filter, protein_filter
+from nucsift.coding.default.candidates import (
     CODON_KINDS,
     COMPOSITION_CLASSES,
     CONTEXT_PLACES,
@@ -15,10 +16,9 @@ from nucsift.coding.candidates import (
     composition,
     composition_class,
 )
-from nucsift.coding.evidence import Tables
-from nucsift.coding.known_words import Filter, noncoding_filter, protein_filter
+from nucsift.coding.default.evidence import Tables
 from nucsift.coding.training.examples import Examples
-from nucsift.coding.transcripts import read_codons
+from nucsift.coding.transcripts import Transcripts, read_codons
 from nucsift.core.arrays import Bytes, Doubles, Ints
 from nucsift.core.genetic_codes import stop_codons
 from nucsift.core.jit import kernel
@@ -51,7 +51,8 @@ def count(examples: Examples) -> Counts:
     batch = examples.batch
     classes = np.empty(len(batch), np.int64)
     _classify(batch.codes, batch.offsets, classes)
-    mrnas, others = np.flatnonzero(examples.trust > 0), np.flatnonzero(~examples.is_coding)
+    mrnas = np.flatnonzero(examples.trust > 0)
+    others = np.flatnonzero(~examples.is_coding)
     start, end = examples.cds[mrnas].T
     regions = {
         _CDS: (mrnas, examples.spans(mrnas, start, end)),
@@ -60,9 +61,9 @@ def count(examples: Examples) -> Counts:
         _NONCODING: (others, examples.spans(others, 0, batch.lengths[others])),
     }
     hexamers = np.zeros((len(regions), COMPOSITION_CLASSES, CODON_KINDS, CODON_KINDS))
-    room = np.empty(batch.lengths.max(initial=0), np.uint8)
+    buffer = np.empty(batch.lengths.max(initial=0), np.uint8)
     for region, (rows, spans) in regions.items():
-        _count_hexamers(*spans, classes[rows], 3 if region == _CDS else 1, room, hexamers[region])
+        _count_hexamers(spans, classes[rows], 3 if region == _CDS else 1, buffer, hexamers[region])
     words = protein_filter(regions[_CDS][1]), noncoding_filter(regions[_NONCODING][1])
     codes = batch.codes
     any_atg = np.flatnonzero((codes[:-2] == A) & (codes[1:-1] == T) & (codes[2:] == G))
@@ -137,9 +138,11 @@ def _classify(codes: Bytes, offsets: Ints, classes: Ints) -> None:
 
 @kernel
 def _count_hexamers(
-    codes: Bytes, starts: Ints, stops: Ints, classes: Ints, step: int, room: Bytes, counts: Doubles
+    transcripts: Transcripts, classes: Ints, step: int, buffer: Bytes, counts: Doubles
 ) -> None:
+    codes, starts, stops = transcripts
     for row in range(len(starts)):
-        codons, table = room[: read_codons(codes[starts[row] : stops[row]], room)], counts[classes[row]]
+        codons = buffer[: read_codons(codes[starts[row] : stops[row]], buffer)]
+        table = counts[classes[row]]
         for place in range(3, len(codons), step):
             table[codons[place - 3], codons[place]] += 1

@@ -2,33 +2,31 @@
 
 import logging
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from nucsift import __version__
-from nucsift.coding.default_model import DefaultModel
+from nucsift import __version__, defaults
+from nucsift.coding.csn.model import PaperModel
+from nucsift.coding.default.model import DefaultModel
 from nucsift.coding.inputs import reasons_not_to_score
 from nucsift.coding.labelled import Labelled, read_labelled
 from nucsift.coding.model import Model, probability_of
-from nucsift.coding.model_file import DEFAULT_MODEL, load_model
-from nucsift.coding.paper_model import PaperModel
-from nucsift.coding.training import copies, default, paper
+from nucsift.coding.model_file import load_model
+from nucsift.coding.training import augmentation, default, paper
 from nucsift.coding.training.artefacts import find_artefacts
 from nucsift.coding.training.examples import make_examples
 from nucsift.coding.training.folds import FOLDS, assign_folds
 from nucsift.coding.transcripts import without_tails
 from nucsift.core.arrays import Bools, Doubles, Floats, Ints
-from nucsift.core.errors import NucsiftError, UsageError
+from nucsift.core.errors import NucsiftError, UsageError, require_choice
 from nucsift.core.metrics import balanced_error, calibration_error
 from nucsift.core.parallel import one_blas_thread
 from nucsift.core.sequences import SequenceBatch
 from nucsift.io.files import PathLike
-from nucsift.io.sequences import Sequences
+from nucsift.io.sources import Sequences
 
-Method = Literal["default", "csn-paper"]
-
-MIN_PER_CLASS = 100
+MIN_PER_CLASS = 100  # Ten for each fold.
 log = logging.getLogger(__name__)
 
 
@@ -38,11 +36,11 @@ def train_model(
     *,
     annotation: Sequences | None = None,
     genome: PathLike | None = None,
-    method: Method = "default",
-    base: PathLike | Model | None = DEFAULT_MODEL,
+    method: str = defaults.MODEL,
+    base: PathLike | Model | None = defaults.MODEL,
     epochs: int | None = None,
     redraw_every: int | None = None,
-    seed: int = 0,
+    seed: int = defaults.SEED,
     compare: bool = True,
     threads: int | None = None,
 ) -> Model:
@@ -68,6 +66,9 @@ def train_model(
         NucsiftError: An input cannot be used, or a class is too small.
     """
     _check_options(method, epochs, redraw_every, seed)
+    if method == PaperModel.method and base not in (None, defaults.MODEL):
+        raise UsageError("csn-paper always starts afresh; leave out --base")
+    epochs = epochs or defaults.EPOCHS[method]
     start = _load_base(base) if method == DefaultModel.method else None
     random = np.random.default_rng(seed)
     data = _usable(read_labelled(coding, noncoding, annotation, genome))
@@ -83,18 +84,14 @@ def train_model(
     transcripts, species = without_tails(data.batch), _species(data)
     with one_blas_thread():
         if method == PaperModel.method:
-            epochs, rows, held_out = (
-                epochs or paper.EPOCHS,
-                np.flatnonzero(folds != 0),
-                np.flatnonzero(folds == 0),
-            )
+            rows = np.flatnonzero(folds != 0)
+            held_out = np.flatnonzero(folds == 0)
             fitted = paper.fit_paper_model(
                 transcripts.select(rows), data.is_coding[rows], epochs, redraw_every, seed
             )
             model: Model = PaperModel(fitted, {})
             log_odds = model.score(transcripts.select(held_out)).log_odds
         else:
-            epochs = epochs or default.EPOCHS
             examples = make_examples(data.batch, data.is_coding, species)
             tensors, held_out, log_odds = default.fit_default_model(
                 examples, folds, start, epochs, seed, threads
@@ -117,8 +114,7 @@ def train_model(
 
 
 def _check_options(method: str, epochs: int | None, redraw_every: int | None, seed: int) -> None:
-    if method not in (DefaultModel.method, PaperModel.method):
-        raise UsageError(f"method must be 'default' or 'csn-paper', not {method!r}")
+    require_choice("method", method, defaults.MODELS)
     if redraw_every is not None and method != PaperModel.method:
         raise UsageError("--redraw-every belongs to --method csn-paper")
     if seed < 0 or any(value is not None and value < 1 for value in (epochs, redraw_every)):
@@ -153,7 +149,7 @@ def _require_both_classes(is_coding: Bools, folds: Ints) -> None:
 
 def _with_decoys(data: Labelled, folds: Ints, random: np.random.Generator) -> tuple[Labelled, Ints]:
     """A decoy shares its mRNA's fold."""
-    batch, parents = copies.decoys(make_examples(data.batch, data.is_coding, data.sources), random)
+    batch, parents = augmentation.decoys(make_examples(data.batch, data.is_coding, data.sources), random)
     is_coding = np.arange(len(folds) + len(batch)) < len(folds)
     both = SequenceBatch.concatenate([data.batch, batch])
     labelled = Labelled(both, is_coding, (~is_coding).astype(np.int64), ["all", "decoys"], [None] * len(both))
@@ -167,7 +163,8 @@ def _species(data: Labelled) -> Ints:
     )
     species = np.zeros(len(data.batch), np.int64)
     if len(coding[0]) == len(noncoding[0]):
-        species[data.is_coding], species[~data.is_coding] = coding[1], noncoding[1]
+        species[data.is_coding] = coding[1]
+        species[~data.is_coding] = noncoding[1]
     return species
 
 

@@ -1,0 +1,167 @@
+"""Fuzz one reader with atheris: `python fuzz/fuzz.py TARGET -max_total_time=120`.
+
+Kernels run with bounds checks on. Any exception but a NucsiftError is a finding.
+"""
+
+import contextlib
+import functools
+import importlib
+import json
+import logging
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import atheris
+import numpy as np
+import safetensors.numpy
+
+from nucsift.io.tensor_files import checksum
+
+os.environ["NUMBA_BOUNDSCHECK"] = "1"
+from nucsift import NucsiftError, identify_barcodes, load_reference, save_reference
+from nucsift.barcodes.identify import reference_file
+from nucsift.cli.main import main as run_command
+from nucsift.coding import model_file
+from nucsift.io import peer_calls
+from nucsift.io.library.read import read_library
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+def command(*arguments):
+    run_command(["coding", *map(str, arguments), "--quiet", "--threads=1", f"--output={os.devnull}"])
+
+
+def model(path):
+    """The data replaces our part of a real model's header, and is also tried as a whole file."""
+    data = path.read_bytes()
+    with contextlib.suppress(NucsiftError):
+        model_file.load_model(path)
+    whole = model_file.serialise(model_file.load_model("csn-paper"))
+    size = int.from_bytes(whole[:8], "little")
+    header = json.dumps(
+        json.loads(whole[8 : 8 + size]) | {"__metadata__": {"nucsift": data.decode("latin-1")}}
+    ).encode()
+    path.write_bytes(len(header).to_bytes(8, "little") + header + whole[8 + size :])
+    model_file.load_model(path)
+
+
+def library(path):
+    for options in ({}, {"marker": "COI"}, {"ranks": "a,b,genus"}):
+        with contextlib.suppress(NucsiftError):
+            read_library(path, **options)
+    read_library({"a": "ACGT"}, taxonomy=path)
+
+
+def taxdump(path):
+    """The data is the three files, split at `%`."""
+    for name, text in zip(
+        ("names", "nodes", "merged"), [*path.read_bytes().split(b"%"), b"", b""], strict=False
+    ):
+        path.with_name(f"{name}.dmp").write_bytes(text)
+    read_library(
+        {"id": ["a"], "species": ["Gadus morhua"], "taxid": ["9"], "sequence": ["ACGT"]}, taxdump=path.parent
+    )
+
+
+@functools.cache
+def saved_arrays(path):
+    save_reference(load_reference(EXAMPLES / "library.tsv"), path)
+    return safetensors.numpy.load(path.read_bytes())
+
+
+def reference(path):
+    """The data changes bytes of a real reference, whose checksum is then mended, and the result is used."""
+    choices, arrays = atheris.FuzzedDataProvider(path.read_bytes()), dict(saved_arrays(path))
+    del arrays["nucsift_reference"]
+    for _ in range(choices.ConsumeIntInRange(1, 3)):
+        name = choices.PickValueInList(sorted(arrays))
+        arrays[name] = arrays[name].copy()
+        raw = arrays[name].reshape(-1).view(np.uint8)
+        raw[choices.ConsumeIntInRange(0, len(raw) - 1)] = choices.ConsumeIntInRange(0, 255)
+    arrays["nucsift_reference"] = np.array(
+        [reference_file.FORMAT_VERSION, checksum(arrays, reference_file._TYPES)]
+    )
+    loaded = reference_file.read_reference(safetensors.numpy.save(arrays), "fuzzed")
+    identify_barcodes(EXAMPLES / "queries.fasta", loaded, threads=1)
+
+
+def seeds(target):
+    loaded = model_file.load_model("csn-paper")
+    return {
+        "sequences": [(EXAMPLES / "transcripts.fasta").read_bytes()[:1500], b"@a\nATGGCCTAA\n+\nIIIIIIIII\n"],
+        "annotations": [
+            (EXAMPLES / "annotation.gtf").read_bytes()[:700],
+            b"chr1\tx\tmRNA\t1\t900\t.\t-\t.\tID=t;Parent=g\nchr1\tx\texon\t1\t900\t.\t-\t.\tParent=t\n",
+            b"chr1\t200\t1400\tt\t0\t+\t2\t2\t0\t2\t300,500,\t0,700,\n",
+        ],
+        "calls": [
+            b"#ID\tcoding_probability\tlabel\na\t0.9\tcoding\n",
+            b"ID,ORF_frame,Coding_prob\na_ORF_1,1,1e-3\n",
+        ],
+        "model": [json.dumps({"format_version": 1, **loaded.identity, "provenance": {}}).encode()],
+        "library": [
+            (EXAMPLES / "library.tsv").read_bytes()[:1600],
+            b">a;tax=f:Gadidae,g:Gadus,s:Gadus_morhua;\nACGT\n",
+            b">AB1-20|Gadus morhua|COI-5P|AB000001\nACGT\n",
+            b">x|JQ000001|SH000001.06FU|reps|k__Fungi;g__Lachnum\nACGT\n>b Bacteria;Firmicutes;\nACGU\n",
+            b"Feature ID\tTaxon\na\tf__Gadidae; g__Gadus\n",
+            b"LOCUS       AB1 8 bp DNA\nVERSION     AB1.1\n"
+            b"  ORGANISM  Gadus morhua\n            Eukaryota; Gadidae.\n"
+            b'FEATURES\n     gene            complement(1..8)\n                     /gene="COI"\n'
+            b"ORIGIN\n        1 acgtacgt\n//\n",
+        ],
+        "taxdump": [
+            b"2\t|\tGadus\t|\t\t|\tscientific name\t|\n3\t|\tGadus morhua\t|\t\t|\tscientific name\t|\n%"
+            b"1\t|\t1\t|\tno rank\t|\n2\t|\t1\t|\tgenus\t|\n3\t|\t2\t|\tspecies\t|\n%9\t|\t3\t|\n"
+        ],
+        "reference": [bytes(range(20))],
+    }[target]
+
+
+TARGETS = {
+    "sequences": lambda path: command(path, "--strand=both", "--format=cpc2", f"--proteins={os.devnull}"),
+    "annotations": lambda path: command(
+        path, "--genome", EXAMPLES / "genome.fasta", f"--gtf={os.devnull}", "--format=cpat"
+    ),
+    "calls": peer_calls.read_calls,
+    "model": model,
+    "library": library,
+    "taxdump": taxdump,
+    "reference": reference,
+}
+
+
+def main():
+    target = sys.argv.pop(1)
+    logging.disable()
+    importlib.import_module("nucsift.io.annotations")
+    readers = [module for name, module in sys.modules.items() if name.startswith("nucsift.io.")]
+    for module in (*readers, model_file, reference_file):
+        for owner in (module, *(value for value in vars(module).values() if isinstance(value, type))):
+            for value in vars(owner).values():
+                if type(value) is type(main) and value.__module__ == module.__name__:
+                    atheris.instrument_func(value)
+    with tempfile.TemporaryDirectory() as folder:
+        corpus, path = Path(folder, "corpus"), Path(folder, "input")
+        corpus.mkdir()
+        for number, seed in enumerate(seeds(target)):
+            (corpus / str(number)).write_bytes(seed)
+
+        def try_one(data):
+            path.write_bytes(data)
+            with (
+                contextlib.suppress(NucsiftError),
+                Path(os.devnull).open("w", errors="replace") as sink,
+                contextlib.redirect_stderr(sink),
+            ):
+                TARGETS[target](path)
+
+        atheris.Setup([*sys.argv, str(corpus)], try_one)
+        atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()

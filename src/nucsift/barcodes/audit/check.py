@@ -1,0 +1,267 @@
+"""Checking every label of a barcode library against the rest of it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from nucsift.barcodes.audit.verdicts import (
+    MISLABELLED,
+    UNVERIFIABLE,
+    VERDICTS,
+    Verdict,
+    first_conflict,
+    give_verdicts,
+)
+from nucsift.barcodes.mislabels.leave_one_out import LeaveOneOut
+from nucsift.barcodes.mislabels.scoring import score_labels
+from nucsift.barcodes.screening.off_marker import find_off_marker
+from nucsift.barcodes.screening.pseudogenes import count_stops
+from nucsift.barcodes.screening.unusable import unusable_reasons
+from nucsift.barcodes.search.neighbours import pair_identities
+from nucsift.barcodes.taxonomy.indexed_library import IndexedLibrary, index_library
+from nucsift.barcodes.taxonomy.tree import UNKNOWN
+from nucsift.core.arrays import Bools, Ints
+from nucsift.core.errors import UsageError
+from nucsift.core.genetic_codes import CODE_NAMES, stop_codons
+from nucsift.core.parallel import one_blas_thread, thread_count
+from nucsift.core.table import Table
+from nucsift.io.files import PathLike
+from nucsift.io.library.lineages import Lineage
+from nucsift.io.library.read import Library, LibrarySource, TaxonomySource, read_library
+
+_NEIGHBOURS_SHOWN = 5
+
+
+def audit_library(
+    library: LibrarySource,
+    *,
+    taxonomy: TaxonomySource | None = None,
+    marker: str | None = None,
+    ranks: Sequence[str] | str | None = None,
+    taxdump: PathLike | None = None,
+    code: int | None = None,
+    threads: int | None = None,
+) -> Table:
+    """Judge each record's label against the rest of the library, at every rank. Markers are judged apart.
+
+    Args:
+        library: Files in any layout, or columns (`id`, the ranks, `sequence`) in a mapping or a data frame.
+        taxonomy: Lineages by id, as QIIME 2 keeps them: a file or a mapping.
+        marker: Judge only this marker's records.
+        ranks: The names of the ranks, from the highest, where the layout has none.
+        taxdump: A folder with NCBI's `names.dmp` and `nodes.dmp`, to fill the lineages.
+        code: NCBI's number for the marker's genetic code. By default it is inferred.
+        threads: CPUs to use; by default, all that this process may.
+
+    Returns:
+        One row for each record, in input order, with the columns of `nucsift audit`. Its `details` hold
+        `library`, `reversed` (for each record), and `neighbours` (by row, for those with a rank in decision).
+
+    Raises:
+        NucsiftError: The library cannot be read, or has no lineages.
+    """
+    threads = thread_count(threads)
+    if code is not None:
+        stop_codons(code)
+    records = read_library(library, marker=marker, taxonomy=taxonomy, ranks=ranks, taxdump=taxdump)
+    records.require_lineages()
+    findings = _Findings.blank(len(records))
+    with one_blas_thread():
+        markers = {
+            name: _audit_marker(records, rows, code, threads, findings)
+            for name, rows in records.marker_groups().items()
+        }
+    return _table(records, findings, markers)
+
+
+def clean_library(audit: Table) -> Library:
+    """An audit's library without its mislabelled records, all on one strand and without gaps.
+
+    Records without a sequence or a lineage are left out too: classifiers refuse them. No name is changed.
+    """
+    if audit.command != "audit":
+        raise UsageError("clean_library takes the whole result of audit_library")
+    library: Library = audit.details["library"]
+    batch = library.batch.without_gaps().reverse_complement(audit.details["reversed"])
+    is_kept = [
+        verdict != MISLABELLED and any(names)
+        for verdict, names in zip(audit["verdict"], library.lineages, strict=True)
+    ]
+    return replace(library, batch=batch).take(np.flatnonzero(np.array(is_kept) & (batch.lengths > 0)))
+
+
+@dataclass(frozen=True)
+class _Findings:
+    """By record. Here a verdict's `nearest` and `nearest_given` are records."""
+
+    verdicts: list[Verdict]
+    remarks: dict[int, list[str]]
+    is_reversed: Bools
+    neighbours: dict[int, list[tuple[int, float]]]
+
+    @classmethod
+    def blank(cls, count: int) -> "_Findings":
+        return cls([Verdict(UNVERIFIABLE)] * count, {}, np.zeros(count, np.bool_), {})
+
+    def remark(self, rows: Ints, texts: Sequence[str]) -> None:
+        for row, text in zip(rows.tolist(), texts, strict=True):
+            self.remarks.setdefault(row, []).append(text)
+
+
+def _audit_marker(
+    library: Library, rows: Ints, code: int | None, threads: int, findings: _Findings
+) -> dict[str, Any]:
+    """Fill in the findings on one marker's rows, and return facts about it."""
+    records = library if len(rows) == len(library) else library.take(rows)
+    batch = records.batch.without_gaps()
+    reasons = unusable_reasons(batch)
+    for place, reason in reasons.items():
+        findings.verdicts[rows[place]] = Verdict(UNVERIFIABLE, reason)
+    usable = np.setdiff1d(np.arange(len(rows)), list(reasons))
+    if not len(usable):
+        return {"records": len(rows), "haplotypes": 0}
+    indexed = index_library(batch, usable, library.ranks, records.lineages, threads)
+    evidence = LeaveOneOut(
+        indexed, np.clip(6e8 / len(indexed.targets), 6000, 20000).astype(int).item(), threads
+    )
+    evidence.fit()
+    is_off_marker = find_off_marker(indexed.targets.packed, evidence.neighbours)
+    scored = score_labels(evidence, np.arange(len(evidence.targets)))
+    verdicts = give_verdicts(evidence, scored, is_off_marker)
+    haplotypes = indexed.haplotypes
+    row_of = [*rows[haplotypes.representative_records].tolist(), -1]
+    variants = haplotypes.variant_of_record[usable]
+    by_variant = _for_variants(indexed, evidence, verdicts, row_of)
+    for row, variant in zip(rows[usable].tolist(), variants.tolist(), strict=True):
+        findings.verdicts[row] = by_variant[variant]
+        if by_variant[variant].rank >= 0:
+            findings.neighbours[row] = _shown(evidence, haplotypes.haplotype_of_variant[variant], row_of)
+    turned = rows[usable[indexed.is_reversed[usable]]]
+    findings.is_reversed[turned] = True
+    findings.remark(turned, ["reversed"] * len(turned))
+    code, stops = count_stops(indexed.batch, haplotypes.variant_records, code)
+    of_record = haplotypes.haplotype_of_variant[variants]
+    is_marker = ~is_off_marker[of_record]
+    is_shifted = evidence.neighbours.frameshifted[of_record] & (code is not None)
+    broken = np.flatnonzero(is_marker & (is_shifted | (stops[variants] > 0)))
+    findings.remark(
+        rows[usable[broken]], list(map(_pseudogene_remark, is_shifted[broken], stops[variants[broken]]))
+    )
+    return {
+        "records": len(rows),
+        "haplotypes": len(verdicts),
+        "genetic_code": code,
+        "genetic_code_name": code and CODE_NAMES[code],
+        "reversed": len(turned),
+        "likely_pseudogenes": len(broken),
+        "not_the_marker": int(np.count_nonzero(~is_marker)),
+        "identity_within": _identities_within(evidence),
+    }
+
+
+def _for_variants(
+    indexed: IndexedLibrary, evidence: LeaveOneOut, verdicts: list[Verdict], row_of: list[int]
+) -> list[Verdict]:
+    """A trimmed copy has its haplotype's verdict, but an identity of its own."""
+    haplotypes = indexed.haplotypes
+    nearest = np.array([verdict.nearest for verdict in verdicts])[haplotypes.haplotype_of_variant]
+    for verdict in verdicts:
+        verdict.nearest = row_of[verdict.nearest]
+        verdict.nearest_given = row_of[verdict.nearest_given]
+    by_variant = [verdicts[haplotype] for haplotype in haplotypes.haplotype_of_variant.tolist()]
+    trimmed = np.setdiff1d(np.flatnonzero(nearest >= 0), haplotypes.representatives)
+    identities = pair_identities(indexed.variants.take(trimmed), evidence.targets.packed, nearest[trimmed])
+    for variant, identity in zip(trimmed.tolist(), identities.tolist(), strict=True):
+        by_variant[variant] = replace(by_variant[variant], identity=identity)
+    return by_variant
+
+
+def _shown(evidence: LeaveOneOut, haplotype: int, row_of: list[int]) -> list[tuple[int, float]]:
+    targets = evidence.neighbours.targets[haplotype].tolist()
+    overlap = evidence.neighbours.overlap[haplotype].tolist()
+    triples = zip(
+        targets[:_NEIGHBOURS_SHOWN],
+        evidence.neighbours.differences[haplotype].tolist(),
+        overlap,
+        strict=False,
+    )
+    return [(row_of[target], 1 - different / sites) for target, different, sites in triples if target >= 0]
+
+
+def _pseudogene_remark(is_shifted: bool, stops: int) -> str:
+    faults = ["a frameshift"] if is_shifted else []
+    faults += [f"{stops} in-frame stop{'s' * int(stops > 1)}"] if stops else []
+    return f"{' and '.join(faults)}: likely pseudogene or sequencing error"
+
+
+def _identities_within(evidence: LeaveOneOut) -> dict[str, list[float]]:
+    """By rank, quantiles (5, 50, 95%) of the identity to the nearest haplotype that shares no lower one."""
+    paths, targets = evidence.taxonomy.paths, evidence.neighbours.targets
+    rows = np.flatnonzero(evidence.taxon_counts.trusted)[:: len(paths) // 20_000 + 1]
+    theirs, ours = paths[targets[rows]], paths[rows, None]
+    shared = np.where(targets[rows] >= 0, ((theirs == ours) & (ours != UNKNOWN)).sum(2), 0)
+    quantiles = {}
+    for depth, rank in enumerate(evidence.taxonomy.ranks, 1):
+        has_one = (shared == depth).any(1)
+        if has_one.any():
+            identities = evidence.neighbours.identity(rows[has_one], (shared == depth).argmax(1)[has_one])
+            quantiles[rank] = np.quantile(identities, [0.05, 0.5, 0.95]).round(4).tolist()
+    return quantiles
+
+
+def _table(library: Library, findings: _Findings, markers: dict[str, dict[str, Any]]) -> Table:
+    verdicts = findings.verdicts
+    ids, rank_names = [*library.ids, None], [*library.ranks, None]
+    ranks = [
+        _rank_in_question(verdict, label) for verdict, label in zip(verdicts, library.lineages, strict=True)
+    ]
+    notes: list[str | None] = [verdict.note or None for verdict in verdicts]
+    for row, remarks in findings.remarks.items():
+        notes[row] = "; ".join(filter(None, [notes[row], *remarks]))
+    given = [label[rank] if rank >= 0 else "" for label, rank in zip(library.lineages, ranks, strict=True)]
+    suggested = [
+        v.suggested[rank] if 0 <= rank < len(v.suggested) else ""
+        for v, rank in zip(verdicts, ranks, strict=True)
+    ]
+    columns: dict[str, Any] = {
+        "id": library.ids,
+        "verdict": [verdict.verdict for verdict in verdicts],
+        "rank": [rank_names[rank] for rank in ranks],
+        "given": [name or None for name in given],
+        "suggested": [name or None for name in suggested],
+        "score": np.array([verdict.score for verdict in verdicts]).round(4),
+        "nearest_id": [ids[verdict.nearest] for verdict in verdicts],
+        "nearest_identity": np.array([verdict.identity for verdict in verdicts]).round(4),
+        "note": notes,
+        "supported_rank": [rank_names[verdict.supported - 1] for verdict in verdicts],
+        "suggested_lineage": [";".join(verdict.suggested) or None for verdict in verdicts],
+        "nearest_given_id": [ids[verdict.nearest_given] for verdict in verdicts],
+        "nearest_given_identity": np.array([verdict.given_identity for verdict in verdicts]).round(4),
+        "marker": [marker or None for marker in library.markers],
+    }
+    counts = Counter(columns["verdict"])
+    wrong = Counter(
+        rank
+        for rank, verdict in zip(columns["rank"], verdicts, strict=True)
+        if verdict.verdict == MISLABELLED
+    )
+    about = {
+        "records": len(library),
+        "ranks": list(library.ranks),
+        "verdicts": {verdict: counts[verdict] for verdict in VERDICTS},
+        "mislabelled_by_rank": {rank: wrong[rank] for rank in library.ranks},
+        "markers": markers,
+    }
+    details = {"library": library, "reversed": findings.is_reversed, "neighbours": findings.neighbours}
+    return Table(columns, about, details, "audit")
+
+
+def _rank_in_question(verdict: Verdict, label: Lineage) -> int:
+    """The verdict's rank may be one that the record leaves empty, and that other records filled for it."""
+    if verdict.rank < 0 or label[verdict.rank]:
+        return verdict.rank
+    lower = first_conflict(label, verdict.suggested)
+    return lower if lower >= 0 else next(rank for rank in range(verdict.rank, len(label)) if label[rank])

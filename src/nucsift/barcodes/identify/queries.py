@@ -1,0 +1,184 @@
+"""Naming unknown barcodes down to the deepest rank that can be trusted."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from nucsift import defaults
+from nucsift.barcodes.identify import reference_file
+from nucsift.barcodes.identify.naming import name_queries
+from nucsift.barcodes.identify.reference import Reference, prepare_reference
+from nucsift.core.errors import UsageError, require_choice, require_probability
+from nucsift.core.parallel import one_blas_thread, ordered_map, thread_count
+from nucsift.core.sequences import SequenceBatch
+from nucsift.core.table import Table
+from nucsift.io.files import PathLike, open_input
+from nucsift.io.library.markers import canonical_marker
+from nucsift.io.library.read import LibrarySource, TaxonomySource, read_library, read_records
+from nucsift.io.library.writers import write_calls
+from nucsift.io.output_files import Destination, OutputFiles
+from nucsift.io.sources import Paths, files_among, normalise
+from nucsift.io.tensor_files import is_tensor_file
+
+_BLOCK = 1024
+_TOP_TAXA = 50
+_FIRST_ROWS = 5000  # As many as a report lists.
+log = logging.getLogger(__name__)
+
+
+def identify_barcodes(
+    queries: LibrarySource,
+    reference: LibrarySource | Reference,
+    *,
+    confidence: float = defaults.CONFIDENCE,
+    taxonomy: TaxonomySource | None = None,
+    marker: str | None = None,
+    ranks: Sequence[str] | str | None = None,
+    taxdump: PathLike | None = None,
+    output: Destination | None = None,
+    format: str = defaults.IDENTIFY_FORMAT,
+    save_reference: Destination | None = None,
+    threads: int | None = None,
+) -> Table:
+    """Name each query down to the deepest rank that can be trusted.
+
+    Args:
+        queries: FASTA or FASTQ files, `{id: sequence}`, or anything else that can be a library.
+        reference: A library in any layout, a saved reference, or the result of `load_reference`.
+        confidence: A name is given if its probability is at least this.
+        taxonomy: As for `load_reference`, like `marker`, `ranks` and `taxdump`.
+        output: Write the rows here as they are made, and keep none, so that memory does not grow.
+        format: The form of `output`: `tsv`, `sintax` or `qiime2`.
+        save_reference: Also store the prepared reference here.
+        threads: CPUs to use; by default, all that this process may.
+
+    Returns:
+        One row for each query, in input order, with the columns of `nucsift identify`.
+
+    Raises:
+        NucsiftError: An input cannot be read, or the reference has no lineages or mixes markers.
+    """
+    require_probability("confidence", confidence)
+    require_choice("format", format, defaults.IDENTIFY_FORMATS)
+    if output is None and format != defaults.IDENTIFY_FORMAT:
+        raise UsageError(f"format={format!r} is the form of a file; name it with output=")
+    queries, reference = normalise(queries), normalise(reference)
+    with OutputFiles(files_among(queries, reference, taxonomy, taxdump)) as files:
+        stream, saved = (None if path is None else files.open(path) for path in (output, save_reference))
+        batches = read_records(queries)
+        first = next(batches)  # A bad input must not wait for the reference.
+        prepared = load_reference(
+            reference, taxonomy=taxonomy, marker=marker, ranks=ranks, taxdump=taxdump, threads=threads
+        )
+        if saved is not None:
+            reference_file.save_reference(prepared, saved)
+        tally, kept = _Tally(prepared, confidence), list[Table]()
+        with one_blas_thread():
+            for rows in _name_blocks(chain([first], batches), prepared, confidence, threads):
+                if stream is not None:
+                    write_calls(stream, rows, prepared.ranks, format, header=not kept)
+                if stream is None or tally.total < _FIRST_ROWS:
+                    kept.append(rows)
+                tally.add(rows)
+    table = Table.concatenate(kept)
+    if stream is None:
+        return Table(table, tally.finish(), command="identify")
+    return Table(table.take(np.arange(0)), tally.finish(), {"first_rows": table}, "identify")
+
+
+def load_reference(
+    source: LibrarySource | Reference,
+    *,
+    taxonomy: TaxonomySource | None = None,
+    marker: str | None = None,
+    ranks: Sequence[str] | str | None = None,
+    taxdump: PathLike | None = None,
+    threads: int | None = None,
+) -> Reference:
+    """Prepare a library for `identify_barcodes`, or read one that `save_reference` stored.
+
+    Args:
+        source: Files in any layout, or columns (`id`, the ranks, `sequence`) in a mapping or a data frame.
+        taxonomy: Lineages by id, as QIIME 2 keeps them: a file or a mapping.
+        marker: Use only this marker's records.
+        ranks: The names of the ranks, from the highest, where the layout has none.
+        taxdump: A folder with NCBI's `names.dmp` and `nodes.dmp`, to fill the lineages.
+        threads: CPUs to use; by default, all that this process may.
+    """
+    threads = thread_count(threads)
+    source = normalise(source)
+    saved = source if isinstance(source, Reference) else _read_if_saved(source)
+    if saved is None:
+        assert not isinstance(source, Reference)
+        library = read_library(source, marker=marker, taxonomy=taxonomy, ranks=ranks, taxdump=taxdump)
+        return prepare_reference(library, threads)
+    its_marker = canonical_marker(str(saved.about.get("marker") or marker))
+    if taxonomy or ranks or taxdump or (marker and canonical_marker(marker) != its_marker):
+        raise UsageError(
+            "a prepared reference has its marker and lineages; leave out the options that set them"
+        )
+    return saved
+
+
+def _read_if_saved(source: Any) -> Reference | None:
+    if not isinstance(source, Paths) or len(source) > 1 or not os.path.isfile(source[0]):  # noqa: PTH113
+        return None
+    with open_input(source[0]) as stream:
+        head = stream.read(16)
+        if not is_tensor_file(head):
+            return None
+        return reference_file.read_reference(head + stream.read(), os.fspath(source[0]))
+
+
+def _name_blocks(
+    batches: Iterable[SequenceBatch], reference: Reference, confidence: float, threads: int | None
+) -> Iterator[Table]:
+    blocks = (
+        batch.take(range(start, min(start + _BLOCK, len(batch))))
+        for batch in batches
+        for start in range(0, len(batch), _BLOCK)
+    )
+    return ordered_map(lambda block: name_queries(block, reference, confidence), blocks, threads)
+
+
+class _Tally:
+    """Counts the calls of a stream of tables, for the summary."""
+
+    def __init__(self, reference: Reference, confidence: float) -> None:
+        self._reference, self._confidence = reference, confidence
+        self._lineages: Counter[tuple[str | None, ...]] = Counter()
+        self._unmatched = 0
+
+    @property
+    def total(self) -> int:
+        return self._lineages.total()
+
+    def add(self, table: Table) -> None:
+        self._lineages.update(zip(*(table[rank] for rank in self._reference.ranks), strict=True))
+        self._unmatched += list(table["nearest_id"]).count(None)
+        log.info("%s queries done", f"{self.total:,}")
+
+    def finish(self) -> dict[str, Any]:
+        ranks, total = self._reference.ranks, self.total
+        deepest = dict.fromkeys([*ranks, "none"], 0)
+        taxa: dict[str, Counter[str]] = {rank: Counter() for rank in ranks}
+        for lineage, count in self._lineages.items():
+            named = [(rank, name) for rank, name in zip(ranks, lineage, strict=True) if name]
+            deepest[named[-1][0] if named else "none"] += count
+            for rank, name in named:
+                taxa[rank][name] += count
+        if self._unmatched == total:
+            log.warning("no query resembles the reference; check that both are of the same marker")
+        return {
+            "queries": total,
+            "confidence": self._confidence,
+            "deepest_rank": deepest,
+            "unmatched": self._unmatched,
+            "commonest_taxa": {rank: dict(counts.most_common(_TOP_TAXA)) for rank, counts in taxa.items()},
+            "reference": self._reference.about,
+        }

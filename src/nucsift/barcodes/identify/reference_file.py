@@ -1,0 +1,129 @@
+"""A prepared reference as one safetensors file: arrays and JSON, with a format version and a checksum."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from nucsift.barcodes.identify.reference import Reference
+from nucsift.barcodes.search.kmer_index import MAX_LENGTH, KmerIndex
+from nucsift.barcodes.search.neighbours import Targets
+from nucsift.barcodes.search.packed import Packed
+from nucsift.barcodes.strand import STRAND_TABLE_SIZE
+from nucsift.barcodes.taxonomy.counts import TaxonCounts
+from nucsift.barcodes.taxonomy.features import FEATURES
+from nucsift.barcodes.taxonomy.tree import UNKNOWN, Taxonomy
+from nucsift.io.output_files import Destination, OutputFiles
+from nucsift.io.tensor_files import Tensors, checksum, pack, reading, refuse_newer, require, unpack
+
+FORMAT_VERSION = 1
+"""Raise it, and migrate older files, if the arrays, k-mers, strand table or features change meaning."""
+
+_TYPES = {
+    "planes": np.uint64,
+    "starts": np.int64,
+    "lengths": np.int64,
+    "kmer_starts": np.int64,
+    "kmer_records": np.int32,
+    "kmer_positions": np.int16,
+    "paths": np.int64,
+    "trusted": np.uint8,
+    "copies": np.int64,
+    "strands": np.uint8,
+    "weights": np.float64,
+    "limits": np.float64,
+    "description": np.uint8,
+}
+
+
+def save_reference(reference: Reference, path: Destination) -> None:
+    """Store a prepared reference, so that later runs start at once."""
+    with OutputFiles() as files:
+        files.open(path).write(_serialise(reference))
+
+
+def _serialise(reference: Reference) -> bytes:
+    packed = reference.targets.packed
+    index = reference.targets.index
+    taxon_counts = reference.taxon_counts
+    description = {
+        "k": index.k,
+        "ranks": reference.ranks,
+        "names": taxon_counts.taxonomy.names,
+        "ids": reference.ids,
+        "about": reference.about,
+    }
+    values = {
+        "planes": packed.planes,
+        "starts": packed.starts,
+        "lengths": packed.lengths,
+        "kmer_starts": index.starts,
+        "kmer_records": index.records,
+        "kmer_positions": index.positions,
+        "paths": taxon_counts.taxonomy.paths,
+        "trusted": taxon_counts.trusted,
+        "copies": taxon_counts.copies,
+        "strands": reference.strands,
+        "weights": reference.weights,
+        "limits": reference.limits,
+        "description": np.frombuffer(json.dumps(description).encode(), np.uint8),
+    }
+    arrays = {name: np.asarray(values[name], kind) for name, kind in _TYPES.items()}
+    return pack(arrays | {"nucsift_reference": np.array([FORMAT_VERSION, checksum(arrays, _TYPES)])})
+
+
+def read_reference(data: bytes, name: str) -> Reference:
+    """Everything that a kernel uses as an index is checked, so no file can make one read out of range."""
+    with reading(name, "saved reference", "make it again from the library, with --save-reference"):
+        arrays, _ = unpack(data)
+        version, stated_checksum = arrays["nucsift_reference"].tolist()
+        refuse_newer(version, FORMAT_VERSION, name)
+        require(all(arrays[key].dtype == kind for key, kind in _TYPES.items()))
+        require(stated_checksum == checksum(arrays, _TYPES))
+        return _assemble(arrays, json.loads(arrays["description"].tobytes()))
+
+
+def _assemble(arrays: Tensors, description: dict[str, Any]) -> Reference:
+    ranks, names, ids, k = (description[key] for key in ("ranks", "names", "ids", "k"))
+    require(all(isinstance(part, list) and set(map(type, part)) == {str} for part in (ranks, names, ids)))
+    count = len(ids)
+    planes = arrays["planes"]
+    kmer_starts = arrays["kmer_starts"]
+    shapes = dict.fromkeys(("starts", "lengths", "trusted", "copies"), (count,)) | {
+        "planes": (len(planes), 3),
+        "kmer_starts": (len(kmer_starts),),
+        "kmer_records": (kmer_starts[-1],),
+        "kmer_positions": (kmer_starts[-1],),
+        "paths": (count, len(ranks)),
+        "strands": (STRAND_TABLE_SIZE,),
+        "weights": (len(ranks), len(FEATURES)),
+        "limits": (len(ranks),),
+    }
+    require(all(arrays[key].shape == shape for key, shape in shapes.items()))
+    require(type(k) is int and 1 <= k <= 16 and isinstance(description["about"], dict))
+    json.dumps(description["about"], allow_nan=False)
+    ranges = {
+        "lengths": (1, MAX_LENGTH),
+        "starts": (1, len(planes) - 2 - (arrays["lengths"] - 1) // 64),
+        "kmer_starts": (0, np.append(kmer_starts[1:], kmer_starts[-1])),
+        "kmer_records": (0, count - 1),
+        "paths": (UNKNOWN, len(names) - 1),
+        "copies": (1, np.inf),
+        "weights": (-1e4, 1e4),
+        "limits": (0, 10),
+    }
+    require(all(((low <= arrays[key]) & (arrays[key] <= high)).all() for key, (low, high) in ranges.items()))
+    taxonomy = Taxonomy(tuple(ranks), names, arrays["paths"])
+    packed = Packed(planes, arrays["starts"], arrays["lengths"])
+    index = KmerIndex(k, kmer_starts, arrays["kmer_records"], arrays["kmer_positions"])
+    taxon_counts = TaxonCounts.of(taxonomy, arrays["trusted"] > 0, arrays["copies"])
+    targets = Targets(packed, taxonomy.groups, index)
+    return Reference(
+        ids,
+        arrays["strands"],
+        targets,
+        taxon_counts,
+        arrays["weights"],
+        arrays["limits"],
+        description["about"],
+    )

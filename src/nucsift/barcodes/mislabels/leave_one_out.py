@@ -1,0 +1,224 @@
+"""Weighing every label of a one-marker library against the rest of it."""
+
+import logging
+
+import numpy as np
+
+from nucsift.barcodes.search.neighbours import Neighbours
+from nucsift.barcodes.taxonomy.classifier import (
+    Placements,
+    Trials,
+    chance,
+    fit_weights,
+    labelled_candidates,
+    place,
+    probabilities,
+)
+from nucsift.barcodes.taxonomy.counts import TaxonCounts
+from nucsift.barcodes.taxonomy.features import Searches
+from nucsift.barcodes.taxonomy.indexed_library import IndexedLibrary
+from nucsift.barcodes.taxonomy.tree import UNKNOWN, as_ranges, first_disagreement
+from nucsift.core.arrays import Bools, Doubles, Ints, spread
+from nucsift.core.components import connected_components
+from nucsift.core.parallel import ordered_map
+
+FITTED_TRIALS = 8000
+"""At most this many searches are used to fit a model."""
+
+# The prior share of labels that are first wrong at any one rank. The fit allows for many more, since a model
+# that learned a library's errors as a property of the marker would find none.
+_ERROR_RATE, _NOISE = 0.01, 0.07
+_ROUNDS = 3
+_LEAST_CONSPECIFIC_DISTANCE = 0.007
+# Two haplotypes that contradict each other are contested unless their odds differ by this factor.
+_CLEAR_MARGIN = 3.0
+# Two haplotypes are identical if they agree on this share of the first one's length.
+_IDENTICAL_COVER = 0.8
+# Near-copies differ by this much, and a group of them is inside a taxon within this distance of it.
+_NEAR_COPY, _INSIDE = 0.01, 0.05
+_LARGEST_GROUP, _GROUP_ODDS = 12, 0.05
+_BLOCK = 2048
+# A search is repeated once neighbours with this much of its weight have lost trust.
+_STALE_WEIGHT = 0.1
+# A ceiling on the odds against a label, which keeps sums of odds finite.
+_MAX_LOG_ODDS = 60.0
+log = logging.getLogger(__name__)
+
+
+class LeaveOneOut:
+    """Each haplotype judged without itself, and without the haplotypes that look wrong.
+
+    Attributes:
+        taxon_counts: Tells which haplotypes are trusted.
+        neighbours: One row for each haplotype.
+        suspicion: For each haplotype, the odds that its label is wrong, under the first model.
+        identical: Pairs of haplotypes with one sequence, as two arrays.
+        weights: The model of where a haplotype that the library has not seen belongs.
+        contested: Haplotypes that lost trust to a neighbour whose own label was nearly as doubtful.
+    """
+
+    def __init__(self, indexed: IndexedLibrary, budget: int, threads: int | None) -> None:
+        self.targets, self.taxonomy = indexed.targets, indexed.taxonomy
+        self._budget, self._threads = budget, threads
+        everyone = np.arange(len(self.targets))
+        self.taxon_counts = TaxonCounts.of(
+            self.taxonomy, np.ones(len(everyone), np.bool_), indexed.haplotypes.copies
+        )
+        self.contested = np.zeros(len(everyone), np.bool_)
+        log.info("finding the neighbours of %s haplotypes", f"{len(everyone):,}")
+        self.neighbours = self.search(everyone)
+        is_whole = self.neighbours.overlap >= _IDENTICAL_COVER * self.targets.packed.lengths[:, None]
+        twins = np.nonzero(is_whole & (self.neighbours.differences == 0))
+        self.identical = twins[0], self.neighbours.targets[twins]
+        weighty = np.nonzero(self.neighbours.weights > _STALE_WEIGHT / 4)
+        self._weighty_neighbours = (
+            weighty[0],
+            self.neighbours.targets[weighty],
+            self.neighbours.weights[weighty],
+        )
+        log.info("weighing the labels")
+        self.fit()
+        self.suspicion = self.odds(everyone).sum(1)
+        self._settle_trust(np.zeros_like(self.contested))
+        grouped = self._outlying_groups()
+        self._set_trust(self.taxon_counts.trusted & ~grouped)
+        self._settle_trust(grouped)
+
+    def fit(self) -> None:
+        sample = spread(np.flatnonzero(self.taxon_counts.trusted), FITTED_TRIALS)
+        self.weights = fit_weights(self.taxon_counts, self._trials(sample, sample), self._threads, _NOISE)
+
+    def search(self, haplotypes: Ints, within: Ints | None = None, without: Ints | None = None) -> Neighbours:
+        queries = self.targets.packed.take(haplotypes)
+        trusted = self.taxon_counts.trusted
+        return self.targets.search(
+            queries,
+            as_ranges(haplotypes if without is None else without),
+            trusted,
+            self._budget,
+            self._threads,
+            within,
+        )
+
+    def odds(self, haplotypes: Ints, label_sources: Ints | None = None) -> Doubles:
+        """By rank, the odds that a label is first wrong there, against its being right throughout.
+
+        With `label_sources`, each haplotype is judged as if it had the label of its source.
+        """
+        blocks = zip(
+            _blocks(haplotypes), _blocks(haplotypes if label_sources is None else label_sources), strict=True
+        )
+        return np.concatenate(list(ordered_map(lambda pair: self._odds(*pair), blocks, self._threads)))
+
+    def placements(self, haplotypes: Ints) -> Placements:
+        def place_block(rows: Ints) -> Placements:
+            return place(self.taxon_counts, self.weights, self._searches(rows))
+
+        parts = [vars(part).values() for part in ordered_map(place_block, _blocks(haplotypes), self._threads)]
+        return Placements(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def conspecific_distance(self, share: float) -> float:
+        """The distance within which this share of haplotypes have a conspecific, if one is near."""
+        rows = spread(np.flatnonzero(self.taxon_counts.trusted), FITTED_TRIALS)
+        targets, groups = self.neighbours.targets[rows], self.targets.groups
+        is_own = (
+            (groups[targets] == groups[rows, None])
+            & (targets >= 0)
+            & (self.taxonomy.paths[rows, -1:] != UNKNOWN)
+        )
+        has_one = is_own.any(1)
+        distances = 1 - self.neighbours.identity(rows[has_one], is_own.argmax(1)[has_one])
+        return max(float(np.quantile(distances, share)) if has_one.any() else 0, _LEAST_CONSPECIFIC_DISTANCE)
+
+    def divergent_distance(self) -> float:
+        """The distance from its species at which a haplotype is suspect for that as_ranges."""
+        return 4 * self.conspecific_distance(0.95)
+
+    def _odds(self, haplotypes: Ints, label_sources: Ints) -> Doubles:
+        """A wrong label is a random one, so it shows as being likelier by chance than by its sequence."""
+        trials = self._trials(haplotypes, label_sources)
+        surprise, elsewhere = np.zeros((2, *trials.paths.shape))
+        for rank in range(trials.paths.shape[1]):
+            queries, candidates, rows = labelled_candidates(self.taxon_counts, trials, rank)
+            if len(queries):
+                likelihood = probabilities(candidates, self.weights[rank])[rows]
+                by_chance = chance(self.taxon_counts, trials, rank, queries, candidates, rows)
+                surprise[queries, rank] = np.log(by_chance / likelihood)
+                elsewhere[queries, rank] = 1 - likelihood
+        from_here_down = surprise[:, ::-1].cumsum(1)[:, ::-1]
+        odds: Doubles = _ERROR_RATE * elsewhere * np.exp(np.minimum(from_here_down, _MAX_LOG_ODDS))
+        return odds
+
+    def _settle_trust(self, grouped: Bools) -> None:
+        """Of two haplotypes that contradict each other, only the more suspect loses trust.
+
+        Those in `grouped` regain it less easily above the lowest rank, since they then vouch for each other.
+        """
+        for _ in range(_ROUNDS):
+            suspects = np.flatnonzero(
+                self.suspicion > np.where(grouped & ~self.taxon_counts.trusted, _GROUP_ODDS, 1)
+            )
+            placed = self.placements(suspects)
+            ranks = first_disagreement(placed.taxa, self.taxonomy.paths[suspects])
+            is_minor = (ranks == len(self.taxonomy.ranks) - 1) & (self.suspicion[suspects] <= 1)
+            rows = np.flatnonzero((ranks >= 0) & ~is_minor)
+            suspects = suspects[rows]
+            rivals = self.neighbours.targets[suspects, placed.nearest_columns[rows, ranks[rows]]]
+            margin = self.suspicion[suspects] / (self.suspicion[rivals] + 1e-30)
+            was_trusted = self.taxon_counts.trusted[suspects]
+            trusted = np.ones_like(self.taxon_counts.trusted)
+            trusted[suspects[~was_trusted | (margin > 1)]] = False
+            self.contested[suspects[was_trusted & (margin < _CLEAR_MARGIN)]] = True
+            if (trusted == self.taxon_counts.trusted).all():
+                return
+            self._set_trust(trusted)
+
+    def _set_trust(self, trusted: Bools) -> None:
+        """Search again where a neighbour of weight has gained or lost trust, and weigh the labels again."""
+        changed = trusted != self.taxon_counts.trusted
+        self.taxon_counts = TaxonCounts.of(self.taxonomy, trusted, self.taxon_counts.copies)
+        # Only the first search saw every haplotype, so only it tells whose evidence rests on one.
+        rows, supports, weights = self._weighty_neighbours
+        is_stale = np.bincount(rows, weights * changed[supports], len(changed)) > _STALE_WEIGHT
+        is_stale |= (np.append(changed, False)[self.neighbours.targets[:, :3]]).any(1)
+        stale = np.flatnonzero(is_stale)
+        self.neighbours.put(stale, self.search(stale))
+        stale = np.flatnonzero(is_stale | np.isin(self.targets.groups, self.targets.groups[changed]))
+        self.suspicion[stale] = self.odds(stale).sum(1)
+
+    def _outlying_groups(self) -> Bools:
+        """Near-copies of a wrong record would vouch for each other, so they are judged together.
+
+        A group is a part of a species whose haplotypes are linked by a few differences. It is outlying if it
+        lies inside another genus, or nearest to another species while most of its own lies elsewhere.
+        """
+        targets = self.neighbours.targets
+        groups = self.targets.groups
+        paths = self.taxonomy.paths
+        is_valid = np.append(self.taxon_counts.trusted, False)[targets]
+        is_near = self.neighbours.differences <= np.maximum(_NEAR_COPY * self.neighbours.overlap, 1)
+        rows, columns = np.nonzero(is_valid & is_near & (groups[targets] == groups[:, None]))
+        group = connected_components(rows, targets[rows, columns], len(targets))
+        sizes = np.bincount(group)[group]
+        members = np.flatnonzero((sizes > 1) & (sizes <= _LARGEST_GROUP))
+        is_outside = is_valid[members] & (group[targets[members]] != group[members, None])
+        columns = is_outside.argmax(1)
+        species_sizes = np.bincount(groups)[groups[members]]
+        nearest = targets[members, columns]
+        is_close = self.neighbours.identity(members, columns) > 1 - _INSIDE
+        is_minority = (2 * sizes[members] <= species_sizes) & (groups[nearest] != groups[members])
+        is_inside = is_close & (paths[nearest, :-1] != paths[members, :-1]).any(1)
+        is_outlying = is_outside.any(1) & (sizes[members] < species_sizes) & (is_minority | is_inside)
+        return np.isin(group, group[members[is_outlying]])
+
+    def _trials(self, rows: Ints, label_sources: Ints) -> Trials:
+        return Trials(self._searches(rows), self.taxonomy.paths[label_sources], as_ranges(label_sources))
+
+    def _searches(self, rows: Ints) -> Searches:
+        return Searches(
+            self.neighbours.take(rows), as_ranges(rows), np.full(len(rows), -1), without_copies=True
+        )
+
+
+def _blocks(items: Ints) -> list[Ints]:
+    return [items[start : start + _BLOCK] for start in range(0, max(len(items), 1), _BLOCK)]

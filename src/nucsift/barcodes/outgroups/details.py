@@ -1,0 +1,128 @@
+"""What lies behind an outgroup table. Nothing here is computed until a report or an output asks for it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from nucsift.barcodes.alignment.align import AlignedText
+from nucsift.barcodes.alignment.sites import GAP, LETTERS
+from nucsift.barcodes.outgroups.default.distances import APART, Panel
+from nucsift.barcodes.outgroups.nearest import identities
+from nucsift.barcodes.outgroups.regions import Region
+from nucsift.core.arrays import Bools, Doubles, Ints, spread
+from nucsift.core.parallel import one_blas_thread
+from nucsift.core.sequences import MISSING, SequenceBatch, offsets_of
+
+
+@dataclass(frozen=True, eq=False)
+class JudgedRegion:
+    """A region with its verdicts.
+
+    Attributes:
+        marker: The name that the file gives it, or "".
+        threshold: The score from which a record is flagged.
+        is_flagged: For each unique sequence.
+        nearest_inside: For each flagged unique sequence the nearest of the ingroup, and else -1.
+        first_rows: For each unique sequence, the first training record, or else its first record.
+    """
+
+    region: Region
+    marker: str
+    threshold: float
+    is_flagged: Bools
+    nearest_inside: Ints
+    first_rows: Ints
+
+
+class RecordMap(NamedTuple):
+    """Principal coordinates, in differences per site, of some rows of the table."""
+
+    rows: Ints
+    x: Doubles
+    y: Doubles
+
+
+class AlignedPair(NamedTuple):
+    """A flagged record over its nearest ingroup record. `-` is a deletion and N a missing site."""
+
+    row: int
+    neighbour_id: str
+    identity: float
+    record: str
+    neighbour: str
+
+
+@dataclass(frozen=True, eq=False)
+class OutgroupDetails:
+    """`find_outgroups(...).details["evidence"]`.
+
+    Attributes:
+        records: The input as it was written.
+        sequences: The input and then the reference, as they were aligned.
+        ids: Their ids.
+        regions: The sets of records that were judged together, the largest marker first.
+    """
+
+    records: SequenceBatch
+    sequences: SequenceBatch
+    ids: list[str]
+    regions: list[JudgedRegion]
+
+    def rows(self, region: int = 0) -> Ints:
+        """The table's rows that were judged in a region."""
+        rows = self.regions[region].region.rows
+        return rows[rows < len(self.records)]
+
+    def map(self, region: int = 0, limit: int = 600) -> RecordMap:
+        """At most `limit` of a region's records. Flagged ones come first, up to a third of them."""
+        judged, rows = self.regions[region], self.rows(region)
+        uniques = judged.region.uniques[: len(rows)]
+        is_flagged = judged.is_flagged[uniques]
+        flagged = spread(np.flatnonzero(is_flagged), max(limit // 3, limit - int((~is_flagged).sum())))
+        chosen = np.append(flagged, spread(np.flatnonzero(~is_flagged), limit - len(flagged)))
+        shown = judged.region.alignment.take(uniques[chosen])
+        panel = Panel(shown.sites, np.ones(len(chosen), np.int64))
+        distances = panel.compare(shown.sites, shown.is_related, np.arange(len(chosen))).distances[0]
+        is_known = distances < APART
+        squares = np.square(np.where(is_known, distances, distances[is_known].sum() / max(is_known.sum(), 1)))
+        squares -= squares.mean(axis=0)
+        with one_blas_thread():
+            values, vectors = np.linalg.eigh((squares.mean(axis=1, keepdims=True) - squares) / 2)
+        axes = np.pad(vectors * np.sqrt(np.maximum(values, 0)), ((0, 0), (1, 0))).astype(np.float64)
+        return RecordMap(rows[chosen], axes[:, -1], axes[:, -2])
+
+    def pair(self, row: int) -> AlignedPair | None:
+        """None for a row that is not flagged, or that overlaps no ingroup record."""
+        for judged in self.regions:
+            own = judged.region.uniques[judged.region.rows == row]
+            if len(own) and (other := judged.nearest_inside[own])[0] >= 0:
+                sites = judged.region.alignment.sites
+                both = sites[np.append(own, other)]
+                both = both[:, (both != GAP).any(axis=0)]
+                shared = np.flatnonzero((both != MISSING).all(axis=0))
+                texts = (LETTERS[line[shared[0] : shared[-1] + 1]].tobytes().decode() for line in both)
+                identity = float(identities(sites, own, other)[0])
+                return AlignedPair(row, self.ids[judged.first_rows[other[0]]], identity, *texts)
+        return None
+
+    def aligned_records(self) -> Iterator[SequenceBatch]:
+        """The aligned records, one at a time, in input order, on one strand and with all their letters.
+
+        Each region has columns of its own. Records that belong to no region are left out.
+        """
+        texts: list[AlignedText] = []
+        text_of_row = np.full(len(self.records), -1)
+        for number, judged in enumerate(self.regions):
+            region, rows = judged.region, self.rows(number)
+            if region.profile is not None:
+                text_of_row[rows] = len(texts)
+                oriented = self.sequences.take(rows).reverse_complement(region.is_reversed[: len(rows)])
+                texts.append(AlignedText(oriented, region.profile))
+        starts = offsets_of([text.width for text in texts])
+        lines = [iter(text) for text in texts]
+        for row in np.flatnonzero(text_of_row >= 0).tolist():
+            letters = np.full(starts[-1], ord("-"), np.uint8)
+            letters[starts[text_of_row[row]] : starts[text_of_row[row] + 1]] = next(lines[text_of_row[row]])
+            yield SequenceBatch([self.records.headers[row]], letters, offsets_of([len(letters)]))

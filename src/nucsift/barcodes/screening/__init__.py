@@ -1,0 +1,5 @@
+"""What makes a sequence unsound, whatever its name.
+
+Records go in. Out comes, for each, whether it is `unusable` (empty, too short, not DNA), `off_marker`, or one
+of the `pseudogenes`.
+"""

@@ -1,0 +1,31 @@
+"""Records that are not the marker which the rest of a library is."""
+
+import numpy as np
+
+from nucsift.barcodes.search.neighbours import NEIGHBOURS, Neighbours, pair_identities
+from nucsift.barcodes.search.packed import Packed
+from nucsift.core.arrays import Bools, spread
+from nucsift.core.components import connected_components
+
+# A marker is conserved if this share of pairs from far apart in the taxonomy can be aligned.
+_SAMPLED_PAIRS, _CONSERVED_SHARE = 200, 0.25
+
+
+def find_off_marker(packed: Packed, neighbours: Neighbours) -> Bools:
+    """Sequences in a small group that is homologous to nothing outside it, though the rest mostly are.
+
+    Where distant taxa's sequences cannot be aligned anyway, as with ITS, none is found.
+    """
+    targets = neighbours.targets
+    is_full = targets[:, NEIGHBOURS // 2] >= 0
+    rows, columns = np.nonzero((targets >= 0) & ~is_full[:, None])
+    group = connected_components(rows, targets[rows, columns], len(targets))
+    sizes = np.bincount(group)[group]
+    is_foreign: Bools = (np.bincount(group, is_full)[group] == 0) & (
+        (10 * sizes <= len(targets)) | (sizes == 1)
+    )
+    sample = spread(np.flatnonzero(~is_foreign), _SAMPLED_PAIRS)
+    if not len(sample) or not is_foreign.any():
+        return np.zeros_like(is_foreign)
+    identities = pair_identities(packed.take(sample), packed, np.roll(sample, len(sample) // 2))
+    return is_foreign & (np.mean(~np.isnan(identities)) >= _CONSERVED_SHARE)

@@ -1,0 +1,320 @@
+"""Each query's nearest records: k-mer candidates, aligned pairwise. Nothing holds all pairs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from nucsift.barcodes.search.kmer_index import Candidates, KmerIndex, Limits, find_heads
+from nucsift.barcodes.search.kriging import krige
+from nucsift.barcodes.search.packed import HIGH, KNOWN, LOW, Packed
+from nucsift.barcodes.search.pairwise import (
+    BAND_PADDING,
+    DIFFERENT,
+    RADICAL,
+    SHARED,
+    Pair,
+    compare_with_gaps,
+    compare_without_gaps,
+    fill_bands,
+)
+from nucsift.core.arrays import Bools, Doubles, Floats, Int16s, Int32s, Ints, Words
+from nucsift.core.intrinsics import popcount
+from nucsift.core.jit import inline, kernel
+from nucsift.core.parallel import for_blocks
+
+NEIGHBOURS = 40
+"""Set by hand: kriging takes time as the cube of this."""
+MIN_OVERLAP = 40
+"""Shorter overlaps match by chance."""
+
+_KEPT_PER_GROUP = 6  # So that one species cannot fill the list.
+_BLOCK = 512
+_OVERLAP, _DIFFERENCES, _RADICAL, _TARGET, _SHIFTED = range(5)
+
+
+class Neighbours(NamedTuple):
+    """One row for each query, the nearest record first.
+
+    Attributes:
+        targets: The records, and -1 once there are no more that are homologous.
+        overlap: The sites that both have.
+        differences: Those that differ. A gap of any length is one.
+        radical: Those of the differences that are transversions or gaps.
+        weights: Kriging weights, which sum to one.
+        residual: For each query, the share of its sites that differ from the best mixture of them.
+        frameshifted: For each query, whether its gaps put it out of frame with most of them.
+    """
+
+    targets: Int32s
+    overlap: Int16s
+    differences: Int16s
+    radical: Int16s
+    weights: Floats
+    residual: Floats
+    frameshifted: Bools
+
+    @classmethod
+    def empty(cls, queries: int) -> Self:
+        shape = (queries, NEIGHBOURS)
+        return cls(
+            targets=np.full(shape, -1, np.int32),
+            overlap=np.zeros(shape, np.int16),
+            differences=np.zeros(shape, np.int16),
+            radical=np.zeros(shape, np.int16),
+            weights=np.zeros(shape, np.float32),
+            residual=np.zeros(queries, np.float32),
+            frameshifted=np.zeros(queries, np.bool_),
+        )
+
+    @property
+    def size(self) -> int:
+        return len(self.targets)
+
+    def take(self, rows: slice | Ints) -> "Neighbours":
+        return Neighbours._make(values[rows] for values in self)
+
+    def put(self, rows: Ints, other: "Neighbours") -> None:
+        for ours, theirs in zip(self, other, strict=True):
+            ours[rows] = theirs
+
+    def identity(self, rows: Ints, columns: Ints) -> Doubles:
+        """The share of identical sites, or NaN for a column of -1 or one without a record."""
+        overlap = np.where(columns < 0, 0, self.overlap[rows, columns])
+        return np.where(overlap > 0, 1 - self.differences[rows, columns] / np.maximum(overlap, 1), np.nan)
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """Records to search in. `groups` numbers their species, in order; a search keeps a few of each."""
+
+    packed: Packed
+    groups: Ints
+    index: KmerIndex
+
+    @classmethod
+    def build(cls, packed: Packed, groups: Ints) -> Self:
+        return cls(packed, groups, KmerIndex.build(packed, groups))
+
+    def __len__(self) -> int:
+        return self.packed.size
+
+    @cached_property
+    def _heads(self) -> Int32s:
+        return find_heads(self.groups)
+
+    def search(
+        self,
+        queries: Packed,
+        excluded: Ints,
+        allowed: Bools,
+        budget: int,
+        threads: int | None = 1,
+        within: Ints | None = None,
+    ) -> Neighbours:
+        """Find the neighbours of queries that lie on the targets' strand.
+
+        Args:
+            queries: Of at most `kmer_index.MAX_LENGTH` sites.
+            excluded: For each query, the first target that it must not get, and the one after the last.
+            allowed: For each target, whether any query may get it.
+            budget: The k-mer hits to read for each query. More find distant relatives more surely.
+            threads: CPUs to use.
+            within: For each query, the only range of targets to search.
+        """
+        found = Neighbours.empty(queries.size)
+        count = int(np.clip(budget // 80, 48, 160)) if within is None else 6
+        ranges = np.tile([0, len(self)], (queries.size, 1)) if within is None else within
+
+        def search_block(start: int, stop: int) -> None:
+            rows = slice(start, stop)
+            block = queries.take(rows)
+            limits = Limits(ranges[rows].copy(), excluded[rows].copy(), budget, count)
+            candidates = self.index.candidates(block, self.packed.lengths, self._heads, limits)
+            pairs, kriging = _buffers(int(block.lengths.max()), count)
+            _compare(block, self.packed, self.groups, allowed, candidates, pairs, kriging, found.take(rows))
+
+        for_blocks(search_block, queries.size, _BLOCK, threads)
+        return found
+
+
+def pair_identities(queries: Packed, others: Packed, partners: Ints) -> Doubles:
+    """Each query's identity to its partner among the others, or NaN if they cannot be compared."""
+    if not queries.size:
+        return np.empty(0)
+    used, places = np.unique(partners, return_inverse=True)
+    within = np.stack([places, places + 1], axis=1)
+    targets = Targets.build(others.take(used), np.arange(len(used)))
+    found = targets.search(queries, np.zeros_like(within), np.ones(len(used), np.bool_), 1000, within=within)
+    return found.identity(np.arange(queries.size), np.zeros_like(places))
+
+
+class _Pairs(NamedTuple):
+    """Working memory for one query against its candidates.
+
+    Attributes:
+        masks: For each homologous candidate, the masks of `pairwise`.
+        counts: For each of them, the columns from `_OVERLAP` on.
+        distances: Theirs, in rising order.
+        order: Their rows, in that order.
+        bands: For `pairwise`, like `trace`.
+    """
+
+    masks: Words
+    counts: Ints
+    distances: Doubles
+    order: Ints
+    bands: Words
+    trace: Words
+
+
+class _Kriging(NamedTuple):
+    """The arguments of `krige`."""
+
+    patterns: Words
+    cover: Doubles
+    gram: Doubles
+
+
+def _buffers(sites: int, candidates: int) -> tuple[_Pairs, _Kriging]:
+    words = sites // 64 + 1
+    pairs = _Pairs(
+        masks=np.empty((candidates, words, 3), np.uint64),
+        counts=np.empty((candidates, 5), np.int64),
+        distances=np.empty(candidates),
+        order=np.empty(candidates, np.int64),
+        bands=np.empty((sites + BAND_PADDING, 5), np.uint64),
+        trace=np.empty((sites + BAND_PADDING, 3), np.uint64),
+    )
+    kriging = _Kriging(
+        patterns=np.empty((NEIGHBOURS, 3 * words + 8), np.uint64),
+        cover=np.empty(NEIGHBOURS),
+        gram=np.empty((NEIGHBOURS, NEIGHBOURS + 1)),
+    )
+    return pairs, kriging
+
+
+@kernel
+def _compare(
+    queries: Packed,
+    targets: Packed,
+    groups: Ints,
+    allowed: Bools,
+    candidates: Candidates,
+    pairs: _Pairs,
+    kriging: _Kriging,
+    found: Neighbours,
+) -> None:
+    for query in range(len(queries.lengths)):
+        homologous = _align_candidates(queries, query, targets, allowed, candidates, pairs)
+        _keep_nearest(pairs, homologous, (queries.lengths[query] + 63) >> 6, groups, kriging, found, query)
+
+
+@inline
+def _align_candidates(
+    queries: Packed, query: int, targets: Packed, allowed: Bools, candidates: Candidates, pairs: _Pairs
+) -> int:
+    """Fill `pairs` with a query's homologous candidates, and count them."""
+    masks, counts, distances, order, bands, trace = pairs
+    planes, starts, lengths = targets
+    records, diagonals = candidates
+    own = queries.planes[queries.starts[query] :]
+    length = queries.lengths[query]
+    words = (length + 63) >> 6
+    known, by_chance = _composition(own, words)
+    compared, has_bands = 0, False
+    for rank in range(records.shape[1]):
+        target, diagonal = records[query, rank], int(diagonals[query, rank])
+        if target < 0 or not allowed[target]:
+            continue
+        pair = Pair(own, length, planes, starts[target], lengths[target], diagonal)
+        mask = masks[compared]
+        gap_length = surplus = 0
+        if not compare_without_gaps(pair, mask):
+            # Gaps cost fifty times as much, so only the likeliest candidates get them.
+            if compared >= NEIGHBOURS + 8 or rank >= 2 * NEIGHBOURS:
+                continue
+            if not has_bands:
+                fill_bands(own, length, bands)
+                has_bands = True
+            gap_length, surplus = compare_with_gaps(pair, bands, mask, trace)
+        shared = different = radical = 0
+        for word in range(words):
+            shared += popcount(mask[word, SHARED])
+            different += popcount(mask[word, DIFFERENT])
+            radical += popcount(mask[word, RADICAL])
+        if _is_homologous(shared, different + gap_length / 2, min(known, lengths[target]), by_chance):
+            counts[compared, _OVERLAP] = shared
+            counts[compared, _DIFFERENCES] = different
+            counts[compared, _RADICAL] = radical
+            counts[compared, _TARGET] = target
+            counts[compared, _SHIFTED] = surplus % 3 != 0
+            # An upper bound, so that a short overlap does not come first by luck.
+            distance = (different + radical + 1 + np.sqrt(different + radical)) / shared
+            _insert(distances, order, compared, distance)
+            compared += 1
+    return compared
+
+
+@inline
+def _keep_nearest(
+    pairs: _Pairs, count: int, words: int, groups: Ints, kriging: _Kriging, found: Neighbours, query: int
+) -> None:
+    """Write a query's row: the nearest of `count` pairs, a few from each group, and their weights."""
+    masks, counts, _, order, _, _ = pairs
+    patterns, cover, gram = kriging
+    targets, overlap, differences, radical, weights, residual, frameshifted = found
+    kept = shifted = longest = 0
+    for place in range(count):
+        row = order[place]
+        in_group = 0
+        for earlier in range(kept):
+            in_group += groups[np.uint64(targets[query, earlier])] == groups[counts[row, _TARGET]]
+        if kept == NEIGHBOURS or in_group >= _KEPT_PER_GROUP:
+            continue
+        targets[query, kept] = counts[row, _TARGET]
+        overlap[query, kept] = cover[kept] = counts[row, _OVERLAP]
+        differences[query, kept] = counts[row, _DIFFERENCES]
+        radical[query, kept] = counts[row, _RADICAL]
+        longest = max(longest, counts[row, _OVERLAP])
+        for word in range(words):  # A radical difference counts three times.
+            patterns[kept, word] = masks[row, word, DIFFERENT]
+            patterns[kept, words + word] = patterns[kept, 2 * words + word] = masks[row, word, RADICAL]
+        shifted += counts[row, _SHIFTED]
+        kept += 1
+    for column in range(kept):
+        cover[column] /= longest
+    if kept:
+        residual[query] = krige(patterns, 3 * words, kept, cover, gram, weights[query]) / longest
+        frameshifted[query] = counts[order[0], _SHIFTED] + 2 * shifted > kept + 1
+
+
+@inline
+def _composition(query: Words, words: int) -> tuple[int, float]:
+    """The number of definite bases, and how often two of them differ."""
+    known = low = high = both = 0
+    for word in range(words):
+        known += popcount(query[word, KNOWN])
+        low += popcount(query[word, LOW])
+        high += popcount(query[word, HIGH])
+        both += popcount(query[word, LOW] & query[word, HIGH])
+    squares = (known - low - high + both) ** 2 + (low - both) ** 2 + (high - both) ** 2 + both**2
+    return known, 1 - squares / max(known, 1) ** 2
+
+
+@inline
+def _is_homologous(shared: int, errors: float, shorter: int, by_chance: float) -> bool:
+    """Whether an overlap is long enough, and far better than the best alignments of unrelated sequences."""
+    is_long = shared >= max(MIN_OVERLAP, min(100, shorter // 2))
+    return is_long and errors < by_chance * (0.62 * shared - 2.4 * shared**0.5)
+
+
+@inline
+def _insert(values: Doubles, order: Ints, count: int, value: float) -> None:
+    """Put item number `count` into its place among the sorted items before it."""
+    place = count
+    while place > 0 and values[place - 1] > value:
+        values[place], order[place] = values[place - 1], order[place - 1]
+        place -= 1
+    values[place], order[place] = value, count

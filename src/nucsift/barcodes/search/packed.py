@@ -1,0 +1,76 @@
+"""Sequences as three planes of bits, so that one instruction compares 64 sites."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from nucsift.core.arrays import Bytes, Ints, Words
+from nucsift.core.jit import inline, kernel
+from nucsift.core.sequences import MISSING, SequenceBatch, offsets_of
+
+# A base's two bits, and whether there is a base. Two bases differ in LOW just if they are a transversion.
+LOW, HIGH, KNOWN = range(3)
+ONE = np.uint64(1)
+
+
+class Packed(NamedTuple):
+    """Record `i` starts at `planes[starts[i]]`, and has an empty word on either side."""
+
+    planes: Words
+    starts: Ints
+    lengths: Ints
+
+    @classmethod
+    def of(cls, batch: SequenceBatch, rows: Ints | None = None) -> Self:
+        """Pack every record of a batch, or the given ones."""
+        rows = np.arange(len(batch)) if rows is None else rows
+        lengths = batch.lengths[rows]
+        starts = word_starts(lengths)
+        planes = np.zeros((starts[-1], 3), np.uint64)
+        _pack(batch.codes, batch.offsets[rows], lengths, starts, planes)
+        return cls(planes, starts[:-1], lengths)
+
+    @property
+    def size(self) -> int:
+        return len(self.lengths)
+
+    def take(self, rows: Ints | slice) -> "Packed":
+        """The given records, sharing these planes."""
+        return Packed(self.planes, self.starts[rows], self.lengths[rows])
+
+
+def word_starts(lengths: Ints) -> Ints:
+    """Where each record's words start, and last the number of words in all."""
+    return offsets_of((lengths + 63) // 64 + 1) + 1
+
+
+@inline
+def window(planes: Words, plane: int, site: int) -> np.uint64:
+    """The 64 bits of one plane from any site on, counted from the start of `planes`."""
+    word, shift = np.uint64(site >> 6), np.uint64(site & 63)
+    above = planes[word + ONE, plane] << ONE << (np.uint64(63) - shift)
+    return np.uint64(planes[word, plane] >> shift | above)
+
+
+@inline
+def base_at(planes: Words, site: int) -> int:
+    """The code of the base at a site, or MISSING."""
+    word, shift = np.uint64(site >> 6), np.uint64(site & 63)
+    code = (planes[word, LOW] >> shift & ONE) | (planes[word, HIGH] >> shift & ONE) << ONE
+    return int(np.int64(code)) if planes[word, KNOWN] >> shift & ONE else MISSING
+
+
+@kernel
+def _pack(codes: Bytes, offsets: Ints, lengths: Ints, starts: Ints, planes: Words) -> None:
+    for record in range(len(lengths)):
+        for first in range(0, lengths[record], 64):
+            block = codes[offsets[record] + first : offsets[record] + min(first + 64, lengths[record])]
+            low = high = missing = np.uint64(0)
+            for place in range(len(block)):
+                code, shift = np.uint64(block[place]), np.uint64(place)
+                low |= (code & ONE) << shift
+                high |= (code >> ONE & ONE) << shift
+                missing |= code >> np.uint64(2) << shift
+            word = starts[record] + first // 64
+            planes[word, LOW], planes[word, HIGH] = low, high
+            planes[word, KNOWN] = ~missing & ~np.uint64(0) >> np.uint64(64 - len(block))

@@ -1,0 +1,154 @@
+"""Kernels that compare two packed sequences near a known diagonal, with no profile.
+
+The result is three masks over the query's sites. Most pairs of a coding marker need no gap, and take a few
+instructions for 64 sites. The rest get Hyyrö's banded form of Myers's bit-parallel edit distance, with
+free ends. Missing sites match anything and are not counted; a gap of any length is one difference.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nucsift.barcodes.search.packed import HIGH, KNOWN, LOW, ONE, base_at, window
+from nucsift.core.arrays import Words
+from nucsift.core.intrinsics import popcount
+from nucsift.core.jit import inline
+from nucsift.core.sequences import MISSING
+
+# The masks: sites that both have, those that differ, and those that differ by a transversion or a gap.
+SHARED, DIFFERENT, RADICAL = range(3)
+
+HALF_BAND = 32  # The band is one machine word.
+BAND_PADDING = 4 * HALF_BAND
+
+_ALL = ~np.uint64(0)
+_ZERO = np.uint64(0)
+_SIXTEEN = np.uint64(0xFFFF)
+# So many differences in 16 sites suggest a gap. It is sought if such stretches hold this share of them all.
+_SLIPPED, _SLIPPED_SHARE = 9, 0.2
+# Nearer than this to an end, a gap is as likely to be an artefact of the alignment.
+_END = 30
+_DIAGONAL, _ACROSS, _DOWN = range(3)
+
+
+class Pair(NamedTuple):
+    """A query's planes, and a target that starts at word `start` of `targets`.
+
+    Query site `i` lies on or near target site `i - diagonal`.
+    """
+
+    query: Words
+    length: int
+    targets: Words
+    start: int
+    target_length: int
+    diagonal: int
+
+
+@inline
+def compare_without_gaps(pair: Pair, masks: Words) -> bool:
+    """Compare the two along the diagonal. False if they call for a gap."""
+    query, length, targets, start, target_length, diagonal = pair
+    total = slipped = 0
+    for word in range((length + 63) >> 6):
+        site = 64 * word - diagonal
+        shared = different = radical = _ZERO
+        if -64 < site < target_length:
+            site += 64 * start
+            shared = query[word, KNOWN] & window(targets, KNOWN, site)
+            radical = (query[word, LOW] ^ window(targets, LOW, site)) & shared
+            different = radical | (query[word, HIGH] ^ window(targets, HIGH, site)) & shared
+            for shift in range(0, 64, 16):
+                count = popcount(different >> np.uint64(shift) & _SIXTEEN)
+                total += count
+                slipped += count * (count >= _SLIPPED)
+        masks[word, SHARED] = shared
+        masks[word, DIFFERENT] = different
+        masks[word, RADICAL] = radical
+    return slipped <= _SLIPPED_SHARE * total
+
+
+@inline
+def fill_bands(query: Words, length: int, bands: Words) -> None:
+    """Bit `b` of `bands[i + BAND_PADDING // 2, base]` tells whether query site `i + b` accepts the base."""
+    for base in range(MISSING + 1):
+        bands[0, base] = _ALL
+    for row in range(1, length + BAND_PADDING):
+        site = row - 1
+        found = base_at(query, site) if site < length else MISSING
+        for base in range(MISSING + 1):
+            accepts = (found == base) | (found == MISSING) | (base == MISSING)
+            bands[row, base] = bands[row - 1, base] >> ONE | np.uint64(accepts) << np.uint64(63)
+
+
+@inline
+def compare_with_gaps(pair: Pair, bands: Words, masks: Words, trace: Words) -> tuple[int, int]:
+    """Align within `HALF_BAND` of the diagonal, after `fill_bands`.
+
+    Returns:
+        The gaps' total length, and the target's bases less the query's in the gaps away from the ends.
+    """
+    query, length, targets, start, target_length, diagonal = pair
+    first = max(0, -diagonal - HALF_BAND)
+    stop = min(target_length, length - diagonal + HALF_BAND)
+    top = diagonal - HALF_BAND  # In column j, bit b stands for query site j + top + b.
+    rising = falling = _ZERO
+    for column in range(first, stop):
+        equal = bands[np.uint64(column + top + 64), np.uint64(base_at(targets, 64 * start + column))]
+        level = (((equal & rising) + rising) ^ rising) | equal | falling
+        across = falling | ~(level | rising)
+        rising = (level & rising) | ~(level >> ONE | across)
+        falling = level >> ONE & across
+        row = np.uint64(column - first)
+        trace[row, 0] = equal | ~level
+        trace[row, 1] = across
+        trace[row, 2] = rising << ONE
+    for word in range((length + 63) >> 6):
+        masks[word, SHARED] = masks[word, DIFFERENT] = masks[word, RADICAL] = _ZERO
+    column, bit = stop - 1, _cheapest_end(rising, falling)
+    move, gap_length, surplus = _DIAGONAL, 0, 0
+    while column >= first and column + top + bit >= 0:
+        site = column + top + bit
+        row = np.uint64(column - first)
+        place = np.uint64(bit)
+        may_go_across = bit < 63 and trace[row, 1] >> place & ONE
+        may_go_down = bit > 0 and trace[row, 2] >> place & ONE
+        previous = move
+        # Among equal paths, one long gap is likelier than several short ones.
+        if not (may_go_across if move == _ACROSS else may_go_down and move == _DOWN):
+            move = _ACROSS if may_go_across else _DOWN if may_go_down else _DIAGONAL
+            move = _DIAGONAL if trace[row, 0] >> place & ONE else move
+        if site < length:
+            if move == _DIAGONAL:
+                _mark_pair(masks, site, base_at(query, site), base_at(targets, 64 * start + column))
+            else:
+                gap_length += 1
+                if _END < site < length - _END and _END < column < target_length - _END:
+                    surplus += 1 if move == _ACROSS else -1
+                if move != previous:
+                    _mark_pair(masks, site, 0, 1)
+        column -= move != _DOWN
+        bit += (move == _ACROSS) - (move == _DOWN)
+    return gap_length, surplus
+
+
+@inline
+def _cheapest_end(rising: np.uint64, falling: np.uint64) -> int:
+    """The cheapest cell of the last column, by preference near the middle of the band."""
+    cost, best, best_bit = 0, 1 << 30, 0
+    for bit in range(64):
+        rank = 64 * cost + abs(bit - HALF_BAND)
+        if rank < best:
+            best, best_bit = rank, bit
+        cost += popcount(rising >> np.uint64(bit) & ONE) - popcount(falling >> np.uint64(bit) & ONE)
+    return best_bit
+
+
+@inline
+def _mark_pair(masks: Words, site: int, ours: int, theirs: int) -> None:
+    word = np.uint64(site >> 6)
+    bit = np.uint64((ours | theirs) < MISSING) << np.uint64(site & 63)
+    masks[word, SHARED] |= bit
+    if ours != theirs:
+        masks[word, DIFFERENT] |= bit
+        masks[word, RADICAL] |= bit * np.uint64((ours ^ theirs) & 1)

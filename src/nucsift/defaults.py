@@ -1,0 +1,28 @@
+"""The defaults and choices that the functions and the command line share. It imports nothing."""
+
+# Transcripts.
+MODEL = "default"
+MODELS = ("default", "csn-paper")
+STRAND = "forward"
+STRANDS = ("forward", "both")
+CUTOFF = 0.5
+CODING_FORMAT = "nucsift"
+CODING_FORMATS = ("nucsift", "cpat", "cpc2")
+CPAT_CUTOFF = 0.364  # CPAT's own, for human.
+EPOCHS = {"default": 12, "csn-paper": 60}
+SEED = 0
+
+# Outgroups. ESK's alpha is the paper's.
+OUTGROUP_METHOD = "default"
+ALPHAS = {"default": 0.015, "esk": 0.05}
+ESK_LAYERS = (64, 16)
+ESK_LAMBDA1 = 1e-5
+ESK_LAMBDA2 = 1e-6
+ESK_EPOCHS = 30
+
+# Libraries and queries.
+LIBRARY_FORMAT = "sintax"
+LIBRARY_FORMATS = ("sintax", "dada2", "qiime2")
+CONFIDENCE = 0.7
+IDENTIFY_FORMAT = "tsv"
+IDENTIFY_FORMATS = ("tsv", "sintax", "qiime2")

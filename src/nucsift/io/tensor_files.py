@@ -1,0 +1,68 @@
+"""Arrays on disk, as safetensors with a format version and a checksum. Never pickle."""
+
+import json
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from nucsift.core.errors import NucsiftError
+
+Tensors = Mapping[str, NDArray[Any]]
+
+# What reading a file whose contents are anything at all can raise.
+_FAULTS = (safetensors.SafetensorError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+
+
+def is_tensor_file(head: bytes) -> bool:
+    """Whether a file starts as safetensors does: the length of its JSON in eight bytes, then the JSON."""
+    return head[4:10] == b'\0\0\0\0{"'
+
+
+def pack(tensors: Tensors, header: Mapping[str, Any] | None = None) -> bytes:
+    # safetensors silently scrambles an array that is not C-contiguous.
+    contiguous = {name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}
+    return safetensors.numpy.save(contiguous, None if header is None else {"nucsift": json.dumps(header)})
+
+
+def unpack(data: bytes) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+    """The tensors and the header that `pack` was given. Call it within `reading`."""
+    tensors = safetensors.numpy.load(data)
+    metadata = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")]).get("__metadata__") or {}
+    return tensors, json.loads(metadata.get("nucsift", "{}"))
+
+
+def checksum(tensors: Tensors, names: Iterable[str]) -> int:
+    """The CRC-32 of the named tensors, in that order."""
+    total = 0
+    for name in names:
+        total = zlib.crc32(np.ascontiguousarray(tensors[name]).data, total)
+    return total
+
+
+@contextmanager
+def reading(name: str, kind: str, remedy: str) -> Iterator[None]:
+    """Turn any fault in a file's contents, or a failed `require`, into one message."""
+    try:
+        yield
+    except _FAULTS:
+        raise NucsiftError(f"{name}: truncated or damaged, or not a {kind}; {remedy}") from None
+
+
+def require(holds: object) -> None:
+    if not holds:
+        raise ValueError
+
+
+def refuse_newer(version: int, newest: int, name: str) -> None:
+    if version > newest:
+        raise NucsiftError(
+            f"{name}: format {version} is from a newer release, and this one reads up to {newest}; "
+            "upgrade nucsift"
+        )
+    require(version >= 1)
