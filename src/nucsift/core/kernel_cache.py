@@ -1,8 +1,8 @@
 """Where compiled kernels are kept between runs.
 
 numba's own cache misses edits in other files, cannot be read from a read-only folder, and stops at a damaged
-file. This one takes its place. It needs three of numba's private names: a dispatcher's `_cache`, and a
-compiled function's `_reduce` and `_rebuild`.
+file. This one takes its place. It needs four of numba's private names: a dispatcher's `_cache`, a compiled
+function's `_reduce` and `_rebuild`, and the runtime, `rtsys`.
 """
 
 import hashlib
@@ -24,6 +24,7 @@ import numpy as np
 import platformdirs
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 _SOURCE_ROOT = Path(__file__).parents[2]
@@ -40,7 +41,7 @@ class KernelCache(NullCache):  # type: ignore[misc]
         self._fingerprint = fingerprint(function.__module__)  # Now, while the source is what was imported.
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        rtsys.initialize(context)  # numba's own cache loads its whole compiler, a third of the start-up.
         name = self._file_name(signature, context.codegen())
         for folder in _folders():
             if payload := _read(folder / name):

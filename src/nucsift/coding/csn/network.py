@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from nucsift.coding.nn.layers import Array, Backend, Shapes, Weights, dense, dense_shapes
 from nucsift.core.arrays import sigmoid
 
-# The sizes are discussed in docs/methods-coding.md.
-FILTERS = 8
-HIDDEN_UNITS = 128
+FILTERS = 8  # The paper gives no number.
+HIDDEN_UNITS = 128  # As in the paper.
 CLASSES = ("positive", "negative")
 DENSE_PATHS = ("z2", "z3")
 
