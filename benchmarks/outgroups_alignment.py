@@ -1,6 +1,6 @@
 """Check the alignment of `nucsift outgroups` against `mafft --auto`.
 
-    python benchmarks/outgroups_alignment.py DATA
+    PYTHONPATH=training python benchmarks/outgroups_alignment.py DATA
 
 On simulated markers the true alignment is known. On real ones, the two are compared with each other, and
 by how well the default method ranks planted intruders when it is given each.
@@ -12,10 +12,12 @@ import subprocess
 import tempfile
 from collections import Counter
 from collections.abc import Hashable, Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from outgroups_tasks import average_precision, planted_sets
+from outgroups_accuracy import average_precision
+from planted_sets import PlantedSet, Pool, planted_sets
 from timing import print_table
 
 from nucsift import find_outgroups
@@ -71,15 +73,24 @@ def simulated_rows() -> Iterator[list[str]]:
         yield [label, *(f"{figure:.1f}" for figure in np.mean(figures, axis=0))]
 
 
+def small_families(data: Path, count: int) -> Iterator[PlantedSet]:
+    for name in ("fish COI", "fish 12S", "fish 16S", "fungal ITS2", "plant ITS2"):
+        sets = planted_sets({name: Pool(data, name, held_out=True)}, seed=100)
+        usable = (
+            s for s in sets if (s.rank, s.kind) == ("family", "single") and 40 <= len(s.sequences) <= 150
+        )
+        yield from islice(usable, count)
+
+
 def real_rows(data: Path, sets: int) -> Iterator[list[str]]:
     figures: dict[str, list[list[float]]] = {}
-    for planted in planted_sets(data, sets, seed=2, kinds=("far",), most=150):
-        ours = by_nucsift(planted.sequences)
+    for planted in small_families(data, sets):
+        ours = by_nucsift([(str(number), sequence) for number, sequence in enumerate(planted.sequences)])
         # MAFFT gets the records on one strand, as nucsift turned them.
         records = [(name, row.replace("-", "")) for name, row in ours.items()]
         theirs, is_foreign = (
             by_mafft(records),
-            dict(zip(dict(planted.sequences), planted.foreign, strict=True)),
+            {str(number): foreign for number, foreign in enumerate(planted.is_foreign)},
         )
         truth = [is_foreign[name] for name in ours]
         members = [name for name in ours if not is_foreign[name]]

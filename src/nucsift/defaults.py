@@ -14,7 +14,9 @@ SEED = 0
 
 # Outgroups. ESK's alpha is the paper's.
 OUTGROUP_METHOD = "default"
-ALPHAS = {"default": 0.015, "esk": 0.05}
+ALPHAS = {"default": 0.02, "esk": 0.05}
+RANK = "family"
+RANKS = ("family", "genus", "species")
 ESK_LAYERS = (64, 16)
 ESK_LAMBDA1 = 1e-5
 ESK_LAMBDA2 = 1e-6

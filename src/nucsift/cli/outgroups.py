@@ -23,6 +23,12 @@ def _sizes(text: str) -> tuple[int, ...]:
     help="esk is the method as published.",
 )
 @click.option(
+    "--rank",
+    type=click.Choice(defaults.RANKS, case_sensitive=False),
+    show_default=f"from the names, or else {defaults.RANK}",
+    help="What the set is meant to be.",
+)
+@click.option(
     "--alpha",
     type=float,
     show_default="{default}; {esk} for esk".format_map(defaults.ALPHAS),
@@ -59,6 +65,7 @@ def command(
     run: Run,
     inputs: tuple[str, ...],
     method: str,
+    rank: str | None,
     alpha: float | None,
     reference: str | None,
     marker: str | None,
@@ -76,6 +83,7 @@ def command(
     table = nucsift.find_outgroups(
         inputs,
         method=method,
+        rank=rank,
         alpha=alpha,
         reference=reference,
         marker=marker,
@@ -88,4 +96,11 @@ def command(
     )
     nucsift.write_table(table, run.output)
     counts = ", ".join(f"{table.about[label]:,} {label}" for label in ("ingroup", "outgroup", "unscored"))
-    run.finish(table, f"{table.row_count:,} records: {counts}")
+    run.finish(table, f"{table.row_count:,} records{_as_what(table.about)}: {counts}")
+
+
+def _as_what(about: dict[str, Any]) -> str:
+    if "rank" not in about:
+        return ""
+    why = {"option": "", "names": f" ({about['taxon']}, by their names)", "default": " (see --rank)"}
+    return f", judged as one {about['rank']}{why[about['rank_source']]}"

@@ -138,6 +138,10 @@ class SequenceBatch:
         return before[1:] - before[:-1]
 
 
+def complement(letters: Bytes) -> Bytes:
+    return _COMPLEMENT[letters]
+
+
 def offsets_of(lengths: Sequence[int] | Ints) -> Ints:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     offsets[1:] = lengths

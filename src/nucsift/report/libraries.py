@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from nucsift.core.table import Table
+from nucsift.io.library.lineages import deepest_name
 from nucsift.report.page import MAX_ROWS, Bars, Listing, Page, count_of
 
 _MAX_BARS = 12
@@ -22,7 +23,7 @@ def audit_page(result: Table) -> Page:
     def describe_neighbours(row: int) -> str:
         neighbours = result.details["neighbours"].get(row, ())
         return "; ".join(
-            f"{library.ids[other]} {_deepest_name(library.lineages[other])} {identity:g}"
+            f"{library.ids[other]} {deepest_name(library.lineages[other]) or 'unnamed'} {identity:g}"
             for other, identity in neighbours
         )
 
@@ -72,7 +73,3 @@ def identify_page(result: Table) -> Page:
 def _commonest(title: str, counts: Mapping[str, int]) -> Bars:
     caption = f"The {_MAX_BARS} commonest." if len(counts) > _MAX_BARS else ""
     return Bars(title, dict(Counter(counts).most_common(_MAX_BARS)), caption)
-
-
-def _deepest_name(lineage: tuple[str, ...]) -> str:
-    return next((name for name in reversed(lineage) if name), "unnamed")

@@ -25,7 +25,7 @@ def outgroups_page(result: Table) -> Page:
     )
     page = Page(
         f"{len(flagged):,} of {count_of(about['records'], 'record')} flagged as foreign",
-        f"Ingroup: {about['ingroup']:,}. Unscored: {about['unscored']:,}. "
+        f"{_as_what(about)}Ingroup: {about['ingroup']:,}. Unscored: {about['unscored']:,}. "
         f"A record is flagged when its p-value is at most {about['alpha']}.",
     )
     for number in range(min(len(about["regions"]), _MAX_REGIONS)):
@@ -38,6 +38,11 @@ def outgroups_page(result: Table) -> Page:
     caption = "The flagged, highest score first; then the unscored, and the rest."
     page.parts.append(Listing.of("Records", caption, result, np.concatenate([flagged, unscored, others])))
     return page
+
+
+def _as_what(about: dict[str, Any]) -> str:
+    taxon = f", {about['taxon']}" if about.get("taxon") else ""
+    return f"Judged as one {about['rank']}{taxon}. " if "rank" in about else ""
 
 
 def _region_plots(result: Table, number: int) -> list[Plot]:
@@ -82,4 +87,5 @@ def _pairs(result: Table, rows: Ints) -> Iterator[Pair]:
     for row in rows.tolist():
         if pair := result.details["evidence"].pair(row):
             letters = pair.record[:_MAX_SITES], pair.neighbour[:_MAX_SITES]
-            yield Pair(result["id"][row], pair.neighbour_id, f"{pair.identity:.1%} identical", *letters)
+            name = " ".join(filter(None, (result["id"][row], result["name"][row])))
+            yield Pair(name, pair.neighbour_id, f"{pair.identity:.1%} identical", *letters)

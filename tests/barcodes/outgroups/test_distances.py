@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from family_tools import Marker, batch_of, texts
+from family_tools import Marker, batch_of, text, texts
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -8,7 +8,8 @@ from hypothesis.extra.numpy import arrays
 from nucsift.barcodes.alignment.pair_counts import bit_planes, count_pairs
 from nucsift.barcodes.alignment.sites import GAP
 from nucsift.barcodes.outgroups import nearest
-from nucsift.barcodes.outgroups.default.distances import APART, FARTHEST, Comparison, Panel
+from nucsift.barcodes.outgroups.default.evidence import band_means
+from nucsift.barcodes.outgroups.distances import APART, AlignedTargets, cluster
 from nucsift.core.sequences import MISSING
 
 
@@ -30,16 +31,27 @@ def test_counts_agree_with_a_comparison_site_by_site(sites):
 
 @given(
     st.lists(st.tuples(st.sampled_from([0, 0.01, 0.1, 0.25, 0.5, APART]), st.integers(1, 9)), min_size=1),
-    st.sampled_from([0.0, 0.02]),
+    st.integers(1, 5),
 )
-def test_band_means_agree_with_a_sorted_list_of_records(members, beyond):
+def test_band_means_agree_with_a_sorted_list_of_records(members, own):
     distances, copies = np.array(members, np.float32).T.copy()
-    comparison = Comparison(distances[None, None], np.array([0]), np.array([100]), np.array([True]))
-    found = comparison.band_means(0, copies, np.ones_like(copies), beyond, np.array([0.1, 0.6]))[0]
-    others = np.repeat(distances, copies.astype(int))[1:]
-    tenths = np.sort(np.repeat(others[(others >= beyond) & (others < APART)], 10)).reshape(10, -1)
-    expected = [tenths[:1].mean(), tenths[1:6].mean()] if tenths.size else [beyond or FARTHEST] * 2
-    assert found == pytest.approx(expected, abs=1e-6)
+    bands = np.array([(0, 0.1), (0, 0.6), (999, 0), (9999, 0)])
+    found = band_means(
+        distances[None], distances.argsort()[None], copies.astype(float), np.full(1, 1.0 * own), bands
+    )
+    records = np.append(np.zeros(own), np.repeat(distances, copies.astype(int)))
+    tenths = np.sort(np.repeat(records[records < APART], 10)).reshape(10, -1)
+    assert found[0] == pytest.approx(
+        [tenths[:1].mean(), tenths[1:6].mean(), *[tenths[6:].mean()] * 2], abs=1e-6
+    )
+
+
+def test_clusters_are_species_and_their_centroids_whole():
+    sites = sites_of(texts(Marker(1).family(specimens=3)).values())
+    sites[::3, 500:] = MISSING
+    centroids, clusters = cluster(sites, 0.015)
+    assert (clusters.reshape(-1, 3) == clusters[::3, None]).all()
+    assert (len(centroids), (centroids % 3).all()) == (24, True)
 
 
 def test_a_fragment_of_the_fast_half_is_about_as_far_as_its_whole_record():
@@ -48,16 +60,18 @@ def test_a_fragment_of_the_fast_half_is_about_as_far_as_its_whole_record():
     sites = (changes * random.integers(1, 4, changes.shape)).astype(np.uint8)
     queries = np.repeat(sites[:1], 2, axis=0)
     queries[1, :300] = MISSING
-    panel = Panel(sites[1:], np.ones(39, np.int64))
-    whole, fragment = panel.compare(queries, np.ones(2, bool), np.full(2, -1)).distances[0].mean(axis=1)
+    whole, fragment = AlignedTargets(sites[1:]).distances(queries).all.mean(axis=1)
     assert fragment == pytest.approx(whole, rel=0.2)
     assert (sites[0, 300:] != sites[1:, 300:]).mean() > 1.4 * whole
 
 
-def test_identity_counts_a_gap_once_and_missing_sites_never():
-    sites = sites_of(["ACGT----ACNN", "ACGAG-TTACGT"])
-    found = nearest.identities(sites, np.array([0, 0]), np.array([1, -1]))
-    np.testing.assert_allclose(found, [5 / 7, np.nan])
+def test_identity_counts_an_insertion_once_and_missing_sites_never():
+    gene = text(Marker(1).ancestor)
+    sequences = batch_of(
+        [gene, gene[:300] + "ACGTACGTA" + gene[300:600] + "N" * 51, text(Marker(2).ancestor)]
+    )
+    found = nearest.identities(sequences, np.array([1, 1, 1]), np.array([0, 2, -1]))
+    np.testing.assert_allclose(found, [600 / 601, np.nan, np.nan], atol=1e-5)
 
 
 @pytest.mark.parametrize("exact_pairs", [10**9, 100])

@@ -8,8 +8,7 @@ from family_tools import Marker, random_dna, reverse_complement, text, texts
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nucsift.barcodes.outgroups import find as outgroups
-from nucsift.barcodes.outgroups import regions
+from nucsift.barcodes.outgroups import judge, regions
 from nucsift.barcodes.outgroups.esk.autoencoder import AutoencoderSettings
 from nucsift.barcodes.outgroups.find import find_outgroups
 from nucsift.core.errors import NucsiftError, UsageError
@@ -108,7 +107,7 @@ def test_a_record_is_flagged_when_its_p_value_is_at_most_alpha(marker, family, a
     assert flagged == (table["score"] >= table.about["regions"][0]["threshold"]).tolist()
 
 
-def test_a_set_larger_than_the_panel_gives_one_result_in_any_order_on_any_threads(marker):
+def test_a_set_larger_than_the_sample_gives_one_result_in_any_order_on_any_threads(marker):
     records = list((texts(marker.family(specimens=50)) | strangers(marker, 30)).items())
     table, backwards = find_outgroups(records, threads=1), find_outgroups(records[::-1], threads=2)
     assert labelled(table, "outgroup") == {name for name, _ in records[-30:]}
@@ -149,14 +148,13 @@ class TestHardInput:
             "b": "N" * 600,
             "c": "ACGT" * 5,
             "d": "MLEFPQILEF" * 9,
-            "e": random_dna(random.Random(1), 600),
         }
         table = find_outgroups(odd | family, **options)
         assert table["id"] == [*odd, *family]
         assert labelled(table, "unscored") == set(odd)
-        reasons = "empty", "fewer than 50", "fewer than 50", "not a nucleotide", "shares a region with fewer"
+        reasons = "empty", "fewer than 50", "fewer than 50", "not a nucleotide"
         assert all(map(str.startswith, table["note"], reasons))
-        assert np.isnan(table["score"][:5]).all()
+        assert np.isnan(table["score"][:4]).all()
 
     def test_too_few_records(self, family, options):
         table = find_outgroups(list(family.items())[:4], **options)
@@ -199,8 +197,8 @@ def test_in_a_spacer_a_record_that_does_not_align_is_foreign(family):
     table = find_outgroups(
         spacer | {"x": random_dna(random.Random(1), 190), "gene": family["genus1_species1_1"]}
     )
-    assert (labelled(table, "outgroup"), labelled(table, "unscored")) == ({"x"}, {"gene"})
-    assert row(table, "x")["note"] == "does not align with the ingroup"
+    assert (labelled(table, "outgroup"), labelled(table, "unscored")) == ({"x", "gene"}, set())
+    assert row(table, "x")["note"].startswith("aligns with none of the ingroup")
 
 
 @given(
@@ -214,7 +212,7 @@ def test_in_a_spacer_a_record_that_does_not_align_is_foreign(family):
 def test_any_pieces_get_a_score_or_a_reason(pieces, as_reference):
     source = random_dna(random.Random(0), 300)
     records = [(f"r{i}", source[start : start + size] + tail) for i, (start, size, tail) in enumerate(pieces)]
-    table = find_outgroups(records, reference=[("whole", source)] * 5 if as_reference else None)
+    table = find_outgroups(records, reference=dict.fromkeys("abcde", source) if as_reference else None)
     assert table["id"] == [name for name, _ in records]
     for label, score, note in zip(table["label"], table["score"], table["note"], strict=True):
         assert note if label == "unscored" else np.isfinite(score)
@@ -244,7 +242,7 @@ def test_senseless_options_are_refused(family, options):
         find_outgroups(family, **options)
 
 
-@pytest.mark.parametrize(("module", "unit"), [(outgroups, "records"), (regions, "cells")])
+@pytest.mark.parametrize(("module", "unit"), [(judge, "records"), (regions, "cells")])
 def test_the_limits_on_size(family, monkeypatch, module, unit):
     monkeypatch.setattr(module, f"MAX_{unit.upper()}", 50)
     with pytest.raises(NucsiftError, match=f"over the limit of 50 {unit}"):

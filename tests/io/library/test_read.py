@@ -116,7 +116,7 @@ def test_an_unusual_depth_needs_ranks(read):
     with pytest.raises(NucsiftError, match=r"3 levels.*--ranks"):
         read(text)
     assert names(read(text, ranks="Order, clade,genus"))["clade"] == "Gadidae"
-    assert read(text, lineages=False).ranks == ()
+    assert read(text, strict=False).ranks == ()
     with pytest.raises(UsageError, match="different names"):
         read(text, ranks="genus,genus,genus")
 

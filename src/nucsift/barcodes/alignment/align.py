@@ -9,7 +9,7 @@ from nucsift.barcodes.alignment.banded import UNITS_PER_BIT, Profile, ProfilePat
 from nucsift.barcodes.alignment.sites import alignment_columns, project, slot_widths
 from nucsift.core.arrays import Bools, Bytes, Ints
 from nucsift.core.parallel import ordered_map
-from nucsift.core.sequences import SequenceBatch
+from nucsift.core.sequences import SequenceBatch, complement
 
 _BLOCK_BASES = 1 << 18
 _FORCE = np.array([1, 1, 1, 1, 0], np.int32) * UNITS_PER_BIT
@@ -23,14 +23,16 @@ class Alignment:
         sites: One row per record: a base, MISSING or GAP for each column.
         is_related: Whether the record matches the profile better than chance allows.
         turned: Whether it was aligned as its reverse complement.
+        has_indels: Whether it skips a column, or has a base between two.
     """
 
     sites: Bytes
     is_related: Bools
     turned: Bools
+    has_indels: Bools
 
     def take(self, rows: Ints) -> "Alignment":
-        return Alignment(self.sites[rows], self.is_related[rows], self.turned[rows])
+        return Alignment(self.sites[rows], self.is_related[rows], self.turned[rows], self.has_indels[rows])
 
 
 def align(
@@ -41,19 +43,23 @@ def align(
     With `force`, an unrelated record is laid out from end to end all the same, which takes much longer.
     """
 
-    def align_block(block: SequenceBatch) -> tuple[Bytes, Bools, Bools]:
+    def align_block(block: SequenceBatch) -> tuple[Bytes, Bools, Bools, Bools]:
         paths, turned = _align_either_way(block, profile, force=force)
-        return project(paths, profile.width), paths.is_related, turned
+        sites, has_indels = project(paths, profile.width)
+        return sites, paths.is_related, turned, has_indels
 
     parts = ordered_map(align_block, batch.split(_BLOCK_BASES), threads)
     return Alignment(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 class AlignedText:
-    """Records on the profile's strand as a multiple alignment that keeps every letter."""
+    """Records on the profile's strand as a multiple alignment that keeps every letter.
 
-    def __init__(self, batch: SequenceBatch, profile: Profile) -> None:
-        self._batch, self._profile = batch, profile
+    With `turned`, its rows are written on the other strand.
+    """
+
+    def __init__(self, batch: SequenceBatch, profile: Profile, *, turned: bool = False) -> None:
+        self._batch, self._profile, self._turned = batch, profile, turned
         self._slot_widths = np.zeros(2 * profile.width + 1, np.int64)
         for _, paths in self._aligned():
             np.maximum(self._slot_widths, slot_widths(paths, profile.width), out=self._slot_widths)
@@ -62,10 +68,11 @@ class AlignedText:
     def __iter__(self) -> Iterator[Bytes]:
         for block, paths in self._aligned():
             columns = alignment_columns(paths, self._slot_widths)
+            letters = complement(block.letters) if self._turned else block.letters
             for start, stop in zip(block.offsets[:-1], block.offsets[1:], strict=True):
                 row = np.full(self.width, ord("-"), np.uint8)
-                row[columns[start:stop]] = block.letters[start:stop]
-                yield row
+                row[columns[start:stop]] = letters[start:stop]
+                yield row[::-1] if self._turned else row
 
     def _aligned(self) -> Iterator[tuple[SequenceBatch, ProfilePaths]]:
         for block in self._batch.split(_BLOCK_BASES):

@@ -22,7 +22,7 @@ _SUBSTITUTION = np.array([np.roll([0.86, 0.035, 0.07, 0.035], base) for base in 
 
 
 def build_profile(batch: SequenceBatch, min_coverage: float = 0.02) -> Profile:
-    """The profile of the marker that most of the records share. Give each sequence only once.
+    """The profile of the marker that most of the records share. Give each sequence as often as it counts.
 
     It starts from the most typical record and is re-estimated from the records that align to it.
     It spans the region that at least `min_coverage` of them reach. Each record needs a known base.

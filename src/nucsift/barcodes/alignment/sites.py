@@ -15,11 +15,12 @@ LETTERS = np.frombuffer(b"ACGTN-", np.uint8)
 _MIN_OCCUPANCY = 0.15  # Set by hand, low enough to keep a small clade's own columns.
 
 
-def project(paths: ProfilePaths, width: int) -> Bytes:
-    """The sites of a profile's columns. Inserted and overhanging bases are left out."""
+def project(paths: ProfilePaths, width: int) -> tuple[Bytes, Bools]:
+    """The sites of a profile's columns, without inserted and overhanging bases; and the rows with indels."""
     sites = np.full((len(paths.is_related), width), MISSING, np.uint8)
-    _project(paths.codes, paths.offsets, paths.slots, sites)
-    return sites
+    has_indels = np.zeros(len(sites), np.bool_)
+    _project(paths.codes, paths.offsets, paths.slots, sites, has_indels)
+    return sites, has_indels
 
 
 def complete_alignment(paths: ProfilePaths, width: int) -> Bytes:
@@ -89,7 +90,7 @@ def _runs(paths: ProfilePaths) -> tuple[Ints, Ints]:
 
 
 @kernel
-def _project(codes: Bytes, offsets: Ints, slots: Int32s, sites: Bytes) -> None:
+def _project(codes: Bytes, offsets: Ints, slots: Int32s, sites: Bytes, has_indels: Bools) -> None:
     for record in range(len(sites)):
         expected = sites.shape[1]
         for place in range(offsets[record], offsets[record + 1]):
@@ -97,5 +98,8 @@ def _project(codes: Bytes, offsets: Ints, slots: Int32s, sites: Bytes) -> None:
                 column = slots[place] >> 1
                 for deleted in range(expected, column):
                     sites[record, deleted] = GAP
+                    has_indels[record] = True
                 sites[record, column] = codes[place]
                 expected = column + 1
+            elif 0 < slots[place] < 2 * sites.shape[1]:
+                has_indels[record] = True

@@ -18,7 +18,7 @@ from nucsift.barcodes.audit.verdicts import (
 from nucsift.barcodes.mislabels.leave_one_out import LeaveOneOut
 from nucsift.barcodes.mislabels.scoring import score_labels
 from nucsift.barcodes.screening.off_marker import find_off_marker
-from nucsift.barcodes.screening.pseudogenes import count_stops
+from nucsift.barcodes.screening.pseudogenes import find_pseudogenes, infer_reading
 from nucsift.barcodes.screening.unusable import unusable_reasons
 from nucsift.barcodes.search.neighbours import pair_identities
 from nucsift.barcodes.taxonomy.indexed_library import IndexedLibrary, index_library
@@ -142,19 +142,19 @@ def _audit_marker(
     turned = rows[usable[indexed.is_reversed[usable]]]
     findings.is_reversed[turned] = True
     findings.remark(turned, ["reversed"] * len(turned))
-    code, stops = count_stops(indexed.batch, haplotypes.variant_records, code)
-    of_record = haplotypes.haplotype_of_variant[variants]
-    is_marker = ~is_off_marker[of_record]
-    is_shifted = evidence.neighbours.frameshifted[of_record] & (code is not None)
-    broken = np.flatnonzero(is_marker & (is_shifted | (stops[variants] > 0)))
-    findings.remark(
-        rows[usable[broken]], list(map(_pseudogene_remark, is_shifted[broken], stops[variants[broken]]))
+    is_marker = ~is_off_marker[haplotypes.haplotype_of_variant[variants]]
+    reading = infer_reading(indexed.batch, haplotypes.variant_records, code)
+    is_shifted = evidence.neighbours.frameshifted[haplotypes.haplotype_of_variant]
+    faults = (
+        find_pseudogenes(indexed.batch, haplotypes.variant_records, reading, is_shifted) if reading else {}
     )
+    broken = np.flatnonzero(is_marker & np.isin(variants, list(faults)))
+    findings.remark(rows[usable[broken]], [faults[variant] for variant in variants[broken].tolist()])
     return {
         "records": len(rows),
         "haplotypes": len(verdicts),
-        "genetic_code": code,
-        "genetic_code_name": code and CODE_NAMES[code],
+        "genetic_code": reading and reading.code,
+        "genetic_code_name": reading and CODE_NAMES[reading.code],
         "reversed": len(turned),
         "likely_pseudogenes": len(broken),
         "not_the_marker": int(np.count_nonzero(~is_marker)),
@@ -189,12 +189,6 @@ def _shown(evidence: LeaveOneOut, haplotype: int, row_of: list[int]) -> list[tup
         strict=False,
     )
     return [(row_of[target], 1 - different / sites) for target, different, sites in triples if target >= 0]
-
-
-def _pseudogene_remark(is_shifted: bool, stops: int) -> str:
-    faults = ["a frameshift"] if is_shifted else []
-    faults += [f"{stops} in-frame stop{'s' * int(stops > 1)}"] if stops else []
-    return f"{' and '.join(faults)}: likely pseudogene or sequencing error"
 
 
 def _identities_within(evidence: LeaveOneOut) -> dict[str, list[float]]:

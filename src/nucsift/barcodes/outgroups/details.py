@@ -8,8 +8,7 @@ import numpy as np
 
 from nucsift.barcodes.alignment.align import AlignedText
 from nucsift.barcodes.alignment.sites import GAP, LETTERS
-from nucsift.barcodes.outgroups.default.distances import APART, Panel
-from nucsift.barcodes.outgroups.nearest import identities
+from nucsift.barcodes.outgroups.distances import APART, AlignedTargets
 from nucsift.barcodes.outgroups.regions import Region
 from nucsift.core.arrays import Bools, Doubles, Ints, spread
 from nucsift.core.parallel import one_blas_thread
@@ -25,6 +24,7 @@ class JudgedRegion:
         threshold: The score from which a record is flagged.
         is_flagged: For each unique sequence.
         nearest_inside: For each flagged unique sequence the nearest of the ingroup, and else -1.
+        inside_identities: Its identity to that one.
         first_rows: For each unique sequence, the first training record, or else its first record.
     """
 
@@ -33,6 +33,7 @@ class JudgedRegion:
     threshold: float
     is_flagged: Bools
     nearest_inside: Ints
+    inside_identities: Doubles
     first_rows: Ints
 
 
@@ -83,8 +84,7 @@ class OutgroupDetails:
         flagged = spread(np.flatnonzero(is_flagged), max(limit // 3, limit - int((~is_flagged).sum())))
         chosen = np.append(flagged, spread(np.flatnonzero(~is_flagged), limit - len(flagged)))
         shown = judged.region.alignment.take(uniques[chosen])
-        panel = Panel(shown.sites, np.ones(len(chosen), np.int64))
-        distances = panel.compare(shown.sites, shown.is_related, np.arange(len(chosen))).distances[0]
+        distances = AlignedTargets(shown.sites).distances(shown.sites).all
         is_known = distances < APART
         squares = np.square(np.where(is_known, distances, distances[is_known].sum() / max(is_known.sum(), 1)))
         squares -= squares.mean(axis=0)
@@ -101,9 +101,11 @@ class OutgroupDetails:
                 sites = judged.region.alignment.sites
                 both = sites[np.append(own, other)]
                 both = both[:, (both != GAP).any(axis=0)]
+                if judged.region.is_backwards:
+                    both = np.where(both < MISSING, 3 - both, both)[:, ::-1]
                 shared = np.flatnonzero((both != MISSING).all(axis=0))
                 texts = (LETTERS[line[shared[0] : shared[-1] + 1]].tobytes().decode() for line in both)
-                identity = float(identities(sites, own, other)[0])
+                identity = float(judged.inside_identities[own[0]])
                 return AlignedPair(row, self.ids[judged.first_rows[other[0]]], identity, *texts)
         return None
 
@@ -119,7 +121,7 @@ class OutgroupDetails:
             if region.profile is not None:
                 text_of_row[rows] = len(texts)
                 oriented = self.sequences.take(rows).reverse_complement(region.is_reversed[: len(rows)])
-                texts.append(AlignedText(oriented, region.profile))
+                texts.append(AlignedText(oriented, region.profile, turned=region.is_backwards))
         starts = offsets_of([text.width for text in texts])
         lines = [iter(text) for text in texts]
         for row in np.flatnonzero(text_of_row >= 0).tolist():

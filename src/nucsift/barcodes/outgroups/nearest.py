@@ -3,17 +3,22 @@
 import numpy as np
 
 from nucsift.barcodes.alignment.pair_counts import PairCounts, bit_planes, comparable, count_pairs
-from nucsift.barcodes.alignment.sites import GAP, as_batch
+from nucsift.barcodes.alignment.sites import as_batch
+from nucsift.barcodes.outgroups.distances import cluster
+from nucsift.barcodes.search.kmer_index import MAX_LENGTH
+from nucsift.barcodes.search.neighbours import Neighbours, Targets, pair_identities
+from nucsift.barcodes.search.packed import Packed
 from nucsift.core.arrays import Bytes, Doubles, Ints
 from nucsift.core.parallel import for_blocks
-from nucsift.core.sequences import MISSING
+from nucsift.core.sequences import MISSING, SequenceBatch
 
-GROUP_RADIUS = 0.03
+GROUP_RADIUS = 0.03  # The customary radius of an OTU.
 
+# Limits on the work, set by hand.
 _MAX_EXACT_PAIRS = 30_000_000
 _BLOCK_PAIRS = 1 << 16
 _SEARCH_BUDGET = 2000
-_MAX_GROUPS = 2000
+_MAX_GROUPED = 2000
 
 
 def find_nearest(sites: Bytes, queries: Ints, targets: Ints, threads: int | None) -> Ints:
@@ -30,33 +35,45 @@ def find_nearest(sites: Bytes, queries: Ints, targets: Ints, threads: int | None
     return nearest
 
 
-def identities(sites: Bytes, rows: Ints, partners: Ints) -> Doubles:
-    """The share of equal sites, with a gap of any length as one difference. NaN for a partner of -1."""
-    found = np.empty(len(rows))
-    for start in range(0, len(rows), 1024):
-        ours = sites[rows[start : start + 1024]]
-        theirs = sites[partners[start : start + 1024]]
-        shared = (ours < MISSING) & (theirs < MISSING)
-        is_gap = (np.maximum(ours, theirs) == GAP) & (np.minimum(ours, theirs) < MISSING)
-        # A gap is counted where it follows a shared site; columns that both rows skip do not split it.
-        pairs_at, columns = np.nonzero(shared | is_gap)
-        opens = np.diff(is_gap[pairs_at, columns] * (pairs_at + 1), prepend=0) > 0
-        counted = shared.sum(axis=1) + np.bincount(pairs_at[opens], minlength=len(ours))
-        found[start : start + 1024] = (shared & (ours == theirs)).sum(axis=1) / np.maximum(counted, 1)
-    return np.where(partners < 0, np.nan, found)
+def identities(sequences: SequenceBatch, rows: Ints, partners: Ints, threads: int | None = 1) -> Doubles:
+    """Each row's identity to its partner, as `audit` and `identify` measure it. NaN if they do not align."""
+    found = np.full(len(rows), np.nan)
+    pairs = np.flatnonzero(partners >= 0)
+    if len(pairs):
+        used, places = np.unique(np.append(rows[pairs], partners[pairs]), return_inverse=True)
+        packed = _pack(sequences, used)
+        found[pairs] = pair_identities(
+            packed.take(places[: len(pairs)]), packed, places[len(pairs) :], threads
+        )
+    return found
+
+
+def neighbours_among(
+    sequences: SequenceBatch, queries: Ints, targets: Ints, threads: int | None
+) -> Neighbours:
+    """Search some sequences among sorted others, and not themselves."""
+    packed = _pack(sequences, np.arange(len(sequences)))
+    index = Targets.build(packed.take(targets), np.arange(len(targets)))
+    itself = np.column_stack([np.searchsorted(targets, queries, side) for side in ("left", "right")])
+    return index.search(
+        packed.take(queries), itself, np.ones(len(targets), np.bool_), _SEARCH_BUDGET, threads
+    )
 
 
 def group_sizes(sites: Bytes, copies: Ints) -> Ints:
-    """The records in each row's group: the longest row that has none yet, and all within GROUP_RADIUS."""
-    planes = bit_planes(sites)
-    bases = np.count_nonzero(sites < MISSING, axis=1)
-    sizes, is_free = copies.copy(), np.ones(len(sites), np.bool_)
-    centroids = (row for row in np.argsort(-bases, kind="stable") if is_free[row])
-    for _, row in zip(range(_MAX_GROUPS), centroids, strict=False):
-        pairs = count_pairs(bit_planes(sites[row : row + 1]), planes)
-        group = is_free & (_distances(pairs, bases[row : row + 1], bases)[0] <= GROUP_RADIUS)
-        sizes[group], is_free[group] = copies[group].sum(), False
+    """The records in each row's cluster of `GROUP_RADIUS`. Rows past the first few thousand stand alone."""
+    sizes = copies.copy()
+    if len(sites):
+        _, clusters = cluster(sites[:_MAX_GROUPED], GROUP_RADIUS)
+        sizes[:_MAX_GROUPED] = np.bincount(clusters, copies[:_MAX_GROUPED])[clusters]
     return sizes
+
+
+def _pack(sequences: SequenceBatch, rows: Ints) -> Packed:
+    """A sequence that is too long to search counts by its start."""
+    return Packed.of(
+        sequences.cut(rows, np.zeros_like(rows), np.minimum(sequences.lengths[rows], MAX_LENGTH))
+    )
 
 
 def _distances(pairs: PairCounts, query_bases: Ints, target_bases: Ints) -> Doubles:
@@ -83,14 +100,5 @@ def _nearest_of_all(sites: Bytes, queries: Ints, targets: Ints, threads: int | N
 
 
 def _nearest_by_kmers(sites: Bytes, queries: Ints, targets: Ints, threads: int | None) -> Ints:
-    # Imported here, so that small jobs never load or compile the search's kernels.
-    from nucsift.barcodes.search.neighbours import Targets
-    from nucsift.barcodes.search.packed import Packed
-
-    packed = Packed.of(as_batch(sites).without_gaps())
-    index = Targets.build(packed.take(targets), np.arange(len(targets)))
-    itself = np.column_stack([np.searchsorted(targets, queries, side) for side in ("left", "right")])
-    found = index.search(
-        packed.take(queries), itself, np.ones(len(targets), np.bool_), _SEARCH_BUDGET, threads
-    )
-    return np.where(found.targets[:, 0] < 0, -1, targets[found.targets[:, 0]])
+    found = neighbours_among(as_batch(sites).without_gaps(), queries, targets, threads).targets[:, 0]
+    return np.where(found < 0, -1, targets[found])

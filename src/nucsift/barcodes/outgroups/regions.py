@@ -1,6 +1,7 @@
 """Sort records into regions: sets that align with each other, and so can be compared."""
 
 import logging
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,33 +10,70 @@ import numpy as np
 from nucsift.barcodes.alignment.align import Alignment, align
 from nucsift.barcodes.alignment.banded import Profile
 from nucsift.barcodes.alignment.profile import MAX_WIDTH, build_profile
-from nucsift.barcodes.alignment.sites import GAP, mark_ends_missing, well_filled
+from nucsift.barcodes.alignment.sites import GAP, known_spans, mark_ends_missing, well_filled
+from nucsift.barcodes.outgroups.distances import cluster
+from nucsift.barcodes.outgroups.uniques import dereplicate, distinct, weigh
 from nucsift.barcodes.strand import find_reversed, learn_strands
-from nucsift.core.arrays import Bools, Bytes, Ints
+from nucsift.core.arrays import Bools, Doubles, Ints, spread
 from nucsift.core.errors import NucsiftError
 from nucsift.core.sequences import GAP_LETTERS, MISSING, SequenceBatch
+from nucsift.io.library.markers import markers_named
 
 MIN_RECORDS = 5
 """The fewest records that an ingroup is learned from."""
 MAX_CELLS = 4_000_000_000
+"""Four gigabytes of alignment."""
 
 _MAX_REGIONS = 30
-# Genes and rRNAs align across kingdoms, so a record that does not align with them is another marker.
-# A marker as short as this may be a spacer, where a foreign record does not align either.
+# Genes and rRNAs align across kingdoms. A marker as short as this may be a spacer, where relatives may not.
 _SPACER_LENGTH = 350
-_SECOND_SPACER_SHARE = 0.2
+# Records that align only with each other are a marker of their own if they are this share of the main
+# region's sequences, or this many; and, unless the main region has few, fall into this many clusters. Set by
+# hand.
+_MARKER_SHARE, _MARKER_SEQUENCES, _MARKER_CLUSTERS = 0.25, 50, 5
+_CLUSTER_RADIUS, _SAMPLE = 0.02, 200
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
+class Records:
+    """The input and then the reference.
+
+    Attributes:
+        batch: Their headers, and their letters without gaps.
+        is_training: Whether the ingroup is learned from a record.
+        is_repeat: Whether it repeats the id and sequence of an earlier one, as when a file is given twice.
+    """
+
+    batch: SequenceBatch
+    is_training: Bools
+    is_repeat: Bools
+
+    @classmethod
+    def of(cls, batch: SequenceBatch, ids: list[str], is_training: Bools) -> "Records":
+        is_repeat = np.zeros(len(ids), np.bool_)
+        if len(set(ids)) < len(ids):
+            seen: dict[tuple[str, int, bool], int] = {}
+            for row, name in enumerate(ids):
+                is_repeat[row] = (
+                    seen.setdefault((name, hash(batch.sequence(row)), is_training[row]), row) < row
+                )
+        return cls(batch, is_training, is_repeat)
+
+    def are_enough(self, rows: Ints) -> bool:
+        return bool((self.is_training[rows] & ~self.is_repeat[rows]).sum() >= MIN_RECORDS)
+
+
+@dataclass(frozen=True, eq=False)
 class Region:
-    """Aligned records. Copies of one sequence share a unique sequence.
+    """Aligned records.
 
     Attributes:
         rows: The records' places in the input.
         is_training: For each of them, whether the ingroup is learned from it.
-        is_reversed: For each of them, whether it was written on the other strand.
-        uniques: For each of them, its row in `alignment`, which is sorted by sequence.
+        is_reversed: For each of them, whether it was written on the other strand from the alignment.
+        uniques: For each of them, its row in `sequences` and `alignment`.
+        sequences: The unique sequences, on the alignment's strand.
         profile: None for the user's own alignment.
     """
 
@@ -43,6 +81,7 @@ class Region:
     is_training: Bools
     is_reversed: Bools
     uniques: Ints
+    sequences: SequenceBatch
     alignment: Alignment
     profile: Profile | None
 
@@ -50,6 +89,10 @@ class Region:
     def copies(self) -> Ints:
         """For each unique sequence, the number of training records."""
         return np.bincount(self.uniques[self.is_training], minlength=len(self.alignment.sites))
+
+    @cached_property
+    def weights(self) -> Doubles:
+        return weigh(self.copies)
 
     @cached_property
     def bases(self) -> Ints:
@@ -60,56 +103,100 @@ class Region:
     def is_related(self) -> Bools:
         return self.alignment.is_related[self.uniques]
 
-    def sample(self, size: int) -> Ints:
-        """The uniques of at most so many training records, evenly spaced whatever the input's order."""
-        everyone = np.repeat(np.arange(len(self.copies)), self.copies)
-        size = min(size, len(everyone))
-        return everyone[(2 * np.arange(size) + 1) * len(everyone) // (2 * size)]
+    @property
+    def is_backwards(self) -> bool:
+        """Whether most training records were written on the other strand from the alignment."""
+        return bool(self.is_reversed[self.is_training].mean() > 0.5)
+
+    @property
+    def spacer_length(self) -> float:
+        """The usual length of a marker that may be a spacer, or else 0."""
+        lengths = self.sequences.lengths[(self.copies > 0) & self.alignment.is_related]
+        return float(np.median(lengths) * (np.median(lengths) < _SPACER_LENGTH))
 
     def where(self, chosen: Bools) -> "Region":
         if chosen.all():
             return self
         used, uniques = np.unique(self.uniques[chosen], return_inverse=True)
         records = self.rows[chosen], self.is_training[chosen], self.is_reversed[chosen]
-        return Region(*records, uniques, self.alignment.take(used), self.profile)
+        return Region(*records, uniques, self.sequences.take(used), self.alignment.take(used), self.profile)
 
 
-def find_regions(batch: SequenceBatch, rows: Ints, is_training: Bools, threads: int | None) -> list[Region]:
-    """Align the commonest marker among some rows of a batch, then the commonest of the rest, and so on.
+def find_regions(records: Records, rows: Ints, threads: int | None) -> list[Region]:
+    """Align the commonest marker among some rows, then the commonest of the rest, and so on.
 
-    Records that end up in no region align with too few others to be judged.
+    The main region comes first. Records that end up in none align with too few others to be a marker.
     """
     found: list[Region] = []
-    spacer_lengths: list[float] = []
-    total = is_training[rows].sum()
-    while (
-        len(found) < _MAX_REGIONS
-        and (is_training[rows] & (batch.lengths[rows] <= MAX_WIDTH)).sum() >= MIN_RECORDS
-    ):
-        region = _align_commonest(batch, rows, is_training[rows], threads)
-        members = region.is_training & region.is_related
-        if members.sum() < MIN_RECORDS:
-            break
-        length = float(np.median(batch.lengths[rows[members]]))
-        is_spacer = length < _SPACER_LENGTH
-        if is_spacer and any(spacer_lengths) and members.sum() < _SECOND_SPACER_SHARE * total:
+    lengths, left = records.batch.lengths, rows
+    while len(found) < _MAX_REGIONS and records.are_enough(left[lengths[left] <= MAX_WIDTH]):
+        region = _align_commonest(records.batch.take(left), left, records.is_training[left], threads)
+        if not records.are_enough(left[region.is_related]):
             break
         found.append(region)
-        spacer_lengths.append(length * is_spacer)
-        rows = rows[~region.is_related]
+        left = left[~region.is_related]
+    if not found:
+        return []
+    main = max(found, key=lambda region: _weight(region, found[0]))
+    kept = [
+        main,
+        *(region for region in found if region is not main and _is_marker(region, main, found[0], records)),
+    ]
+    left = np.setdiff1d(rows, np.concatenate([region.rows[region.is_related] for region in kept]))
     regions = []
-    for region, length in zip(found, spacer_lengths, strict=True):
-        strangers = rows[batch.lengths[rows] < 2 * length]
-        rows = rows[batch.lengths[rows] >= 2 * length]
+    for region in kept:  # A spacer keeps the records of about its length, to be judged by their distance.
+        strangers = np.intersect1d(region.rows, left[lengths[left] < 2 * region.spacer_length])
+        strangers = strangers[[not marker for marker in other_markers(records, strangers, main)]]
+        left = np.setdiff1d(left, strangers)
         regions.append(region.where(region.is_related | np.isin(region.rows, strangers)))
     return regions
 
 
-def given_region(batch: SequenceBatch, rows: Ints, is_training: Bools, name: str) -> list[Region]:
-    """The user's own alignment, less the columns that nearly all records skip."""
-    if is_training[rows].sum() < MIN_RECORDS:
+def other_markers(records: Records, rows: Ints, main: Region) -> list[str]:
+    """For each row, a marker that its title names and that those of the main region do not; or ""."""
+    if not len(rows):
         return []
-    chosen = batch.take(rows)
+    headers = records.batch.headers
+    sample = spread(
+        np.unique(np.array([headers[row] for row in main.rows[main.is_related].tolist()], object)), _SAMPLE
+    )
+    usual = Counter(marker for title in sample for marker in markers_named(title))
+    own = {marker for marker, count in usual.items() if 2 * count >= max(usual.values())}
+    named = (markers_named(headers[row]) for row in rows.tolist())
+    return [markers[0] if markers and own.isdisjoint(markers) else "" for markers in named]
+
+
+def _weight(region: Region, whole: Region) -> float:
+    """The weight of a region's own sequences in the first region, which holds every record."""
+    places = np.searchsorted(whole.rows, region.rows[region.is_related])
+    return float(whole.weights[np.unique(whole.uniques[places])].sum())
+
+
+def _is_marker(region: Region, main: Region, whole: Region, records: Records) -> bool:
+    """Whether a region is another marker or another part of the gene, and not a much-copied contaminant."""
+    named = other_markers(records, region.rows[region.is_related], main)
+    if 2 * sum(map(bool, named)) > len(named):
+        return True
+    enough = _MARKER_SHARE * _weight(main, whole)
+    if not (
+        region.spacer_length and main.spacer_length
+    ):  # A distant genus's spacers align only with each other.
+        enough = min(enough, _MARKER_SEQUENCES)
+    return _weight(region, whole) >= enough and _clusters(region) >= min(
+        _MARKER_CLUSTERS, _clusters(main) / 2
+    )
+
+
+def _clusters(region: Region) -> int:
+    rows = spread(np.flatnonzero(region.alignment.is_related & (region.copies > 0)), _SAMPLE)
+    return len(cluster(region.alignment.sites[rows], _CLUSTER_RADIUS)[0])
+
+
+def given_region(records: Records, written: SequenceBatch, rows: Ints, name: str) -> list[Region]:
+    """The user's own alignment, less the columns that nearly all records skip."""
+    if not records.are_enough(rows):
+        return []
+    chosen = written.take(rows)
     if len(uneven := np.flatnonzero(chosen.lengths != chosen.lengths[0])):
         shown = (f"{chosen.ids[row][:60]!r} has {chosen.lengths[row]:,}" for row in (0, uneven[0]))
         raise NucsiftError(
@@ -117,42 +204,40 @@ def given_region(batch: SequenceBatch, rows: Ints, is_training: Bools, name: str
         )
     is_gap = np.isin(chosen.letters, list(GAP_LETTERS))
     sites = mark_ends_missing(np.where(is_gap, np.uint8(GAP), chosen.codes).reshape(len(rows), -1))
-    sites = np.ascontiguousarray(sites[:, well_filled(sites[is_training[rows]])])
+    is_training = records.is_training[rows]
+    firsts, uniques = distinct([row.tobytes() for row in sites])
+    sites = sites[firsts]
+    sites = np.ascontiguousarray(sites[:, well_filled(sites[np.unique(uniques[is_training])])])
     if not 0 < sites.shape[1] <= MAX_WIDTH:
         raise NucsiftError(
             f"{name}: the alignment has {sites.shape[1]:,} filled columns, and must have 1 to {MAX_WIDTH:,}; "
             "give the alignment of one marker"
         )
-    firsts, uniques = _distinct(sites.ravel(), np.arange(len(rows) + 1) * sites.shape[1])
-    alignment = Alignment(sites[firsts], np.ones(len(firsts), np.bool_), np.zeros(len(firsts), np.bool_))
-    return [Region(rows, is_training[rows], alignment.turned[uniques], uniques, alignment, None)]
+    no, yes = np.zeros(len(firsts), np.bool_), np.ones(len(firsts), np.bool_)
+    sequences = records.batch.take(rows[firsts])
+    starts, stops = known_spans(sites)
+    has_indels = (sites == GAP).any(axis=1) | (sequences.lengths > stops - starts)
+    alignment = Alignment(sites, is_related=yes, turned=no, has_indels=has_indels)
+    return [Region(rows, is_training, no[uniques], uniques, sequences, alignment, None)]
 
 
 def _align_commonest(batch: SequenceBatch, rows: Ints, is_training: Bools, threads: int | None) -> Region:
     log.info("aligning %s records", f"{len(rows):,}")
-    records = batch.take(rows)
-    training_rows = np.flatnonzero(is_training & (records.lengths <= MAX_WIDTH))
-    is_reversed = find_reversed(records, learn_strands(records.take(training_rows)), threads)
-    records = records.reverse_complement(is_reversed)
-    firsts, uniques = _distinct(records.codes, records.offsets)
-    profile = build_profile(records.take(firsts[np.unique(uniques[training_rows])]))
-    if len(firsts) * profile.width > MAX_CELLS:
+    sequences, uniques, is_reversed = dereplicate(batch)
+    weights = weigh(
+        np.bincount(uniques[is_training], minlength=len(sequences)) * (sequences.lengths <= MAX_WIDTH)
+    )
+    training = np.repeat(np.arange(len(sequences)), weights.round().astype(np.int64))
+    is_turned = find_reversed(sequences, learn_strands(sequences.take(training)), threads)
+    sequences = sequences.reverse_complement(is_turned)
+    profile = build_profile(sequences.take(training))
+    if len(sequences) * profile.width > MAX_CELLS:
         raise NucsiftError(
-            f"{len(firsts):,} distinct sequences on {profile.width:,} columns are over the limit of "
+            f"{len(sequences):,} distinct sequences on {profile.width:,} columns are over the limit of "
             f"{MAX_CELLS:,} cells; cut long records to the marker, or split the input by taxon"
         )
-    may_be_spacer = bool(np.median(records.lengths[training_rows]) < _SPACER_LENGTH)
-    alignment = align(records.take(firsts), profile, threads, force=may_be_spacer)
-    is_reversed ^= alignment.turned[uniques]
-    return Region(rows, is_training, is_reversed, uniques, alignment, profile)
-
-
-def _distinct(codes: Bytes, offsets: Ints) -> tuple[Ints, Ints]:
-    """The first record of each distinct sequence, in sorted order, and each record's place in that order."""
-    view, bounds = codes.data, offsets.tolist()
-    seen: dict[bytes, int] = {}
-    first_copy = [seen.setdefault(bytes(view[bounds[i] : bounds[i + 1]]), i) for i in range(len(bounds) - 1)]
-    firsts = np.array([seen[text] for text in sorted(seen)])
-    places = np.empty(len(first_copy), np.int64)
-    places[firsts] = np.arange(len(firsts))
-    return firsts, places[first_copy]
+    may_be_spacer = bool(np.median(sequences.lengths[training]) < _SPACER_LENGTH)
+    alignment = align(sequences, profile, threads, force=may_be_spacer)
+    is_reversed ^= (is_turned ^ alignment.turned)[uniques]
+    sequences = sequences.reverse_complement(alignment.turned)
+    return Region(rows, is_training, is_reversed, uniques, sequences, alignment, profile)

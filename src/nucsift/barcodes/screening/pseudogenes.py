@@ -1,4 +1,6 @@
-"""In-frame stops in a protein-coding marker, under a genetic code that the library itself shows."""
+"""Stops and frameshifts in a protein-coding marker, under a genetic code that the records themselves show."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,17 +11,26 @@ from nucsift.core.sequences import MISSING, SequenceBatch
 
 # One code for each usual set of stops, the largest sets first. Table 5 has those of 3, 4, 9, 13 and others.
 _CANDIDATE_CODES = (2, 1, 5)
+FEWEST_STOPS_CODE = _CANDIDATE_CODES[-1]
 _SAMPLE = 1000
 # A stop in the outermost codons is the gene's own, or the end of a read.
 _END = 6
 
 
-def count_stops(batch: SequenceBatch, rows: Ints, code: int | None) -> tuple[int | None, Ints]:
-    """The genetic code, or None for a marker that is not coding, and each record's stops in its best frame.
+class Reading(NamedTuple):
+    """How a coding marker is read: NCBI's number for its code, whether from the other strand, and how far."""
+
+    code: int
+    is_reversed: bool
+    length: int
+
+
+def infer_reading(batch: SequenceBatch, rows: Ints, code: int | None = None) -> Reading | None:
+    """How most of some records are open, or None for a marker that is not coding.
 
     Args:
         batch: Records on one strand, which may be either of the gene's.
-        rows: The records to learn from, and to count in.
+        rows: The records to learn from.
         code: NCBI's number, if the marker is known to be coding.
     """
     typical = int(np.median(batch.lengths[rows]))
@@ -29,28 +40,58 @@ def count_stops(batch: SequenceBatch, rows: Ints, code: int | None) -> tuple[int
         sample.headers, sample.letters[::-1].copy(), sample.offsets[-1] - sample.offsets[::-1]
     )
 
-    def open_share(records: SequenceBatch, reading: tuple[int, bool]) -> float:
-        return float(np.mean(_stops(records, everyone, typical, *reading) == 0))
+    def open_share(records: SequenceBatch, reading: Reading) -> float:
+        return float(np.mean(count_stops(records, everyone, reading) == 0))
 
-    readings = [
-        (number, turned) for number in ([code] if code else _CANDIDATE_CODES) for turned in (False, True)
-    ]
+    codes = [code] if code else _CANDIDATE_CODES
+    readings = [Reading(number, is_reversed, typical) for number in codes for is_reversed in (False, True)]
     shares = [open_share(sample, reading) for reading in readings]
     # A few pseudogenes must not tip the choice to a code with fewer stops, or to the wrong strand.
     share, reading = next(pair for pair in zip(shares, readings, strict=True) if pair[0] >= 0.9 * max(shares))
     # Short or GC-rich sequences lack stops by chance, and do so when they are read backwards too.
-    if not code and (share < 0.7 or share < open_share(backwards, reading) + 0.4):
-        return None, np.zeros(len(rows), np.int64)
-    return reading[0], _stops(batch, rows, typical, *reading)
+    return reading if code or share >= max(0.7, open_share(backwards, reading) + 0.4) else None
 
 
-def _stops(batch: SequenceBatch, rows: Ints, typical: int, code: int, turned: bool) -> Ints:
-    is_stop = np.isin(np.arange(64), stop_codons(code))
-    is_stop = is_stop.reshape(4, 4, 4).T.ravel()[::-1].copy() if turned else is_stop
+def find_pseudogenes(
+    batch: SequenceBatch, rows: Ints, reading: Reading, is_frameshifted: Bools
+) -> dict[int, str]:
+    """The places among `rows` that have stops, or that are out of frame with their neighbours, and why."""
+    stops = count_stops(batch, rows, reading)
+    reasons = {}
+    for place in np.flatnonzero(is_frameshifted | (stops > 0)).tolist():
+        faults = ["a frameshift"] if is_frameshifted[place] else []
+        if count := int(stops[place]):
+            faults.append(f"{count} in-frame stop{'s' * (count > 1)}")
+        reasons[place] = f"{' and '.join(faults)}: likely pseudogene or sequencing error"
+    return reasons
+
+
+def stops_by_chance(batch: SequenceBatch, reading: Reading) -> float:
+    """The stops in one frame of a random sequence with the marker's length and these records' bases."""
+    counts = np.bincount(batch.codes, minlength=MISSING)[:MISSING]
+    bases = counts / counts.sum()
+    codons = np.einsum("i,j,k", bases, bases, bases).ravel()
+    return float(codons[_is_stop(reading)].sum()) * reading.length / 3
+
+
+def count_stops(batch: SequenceBatch, rows: Ints, reading: Reading) -> Ints:
+    """Each record's stops in its best frame."""
     counts, longest = np.empty((2, len(rows)), np.int64)
-    _scan_frames(batch.codes, batch.offsets, rows, is_stop, counts, longest)
+    _scan_frames(batch.codes, batch.offsets, rows, _is_stop(reading), counts, longest)
     # A record that runs on past the gene is sound if it holds an open frame as long as the marker.
-    return np.where((batch.lengths[rows] > 1.1 * typical) & (longest >= typical), 0, counts)
+    return np.where((batch.lengths[rows] > 1.1 * reading.length) & (longest >= reading.length), 0, counts)
+
+
+def third_positions(gene: Bytes, reading: Reading) -> Bools:
+    """Which bases of a sound gene, with none missing, are the third of their codon."""
+    is_stop = _is_stop(reading)[16 * gene[:-2] + 4 * gene[1:-1] + gene[2:]]
+    frame = np.argmin([is_stop[start::3].sum() for start in range(3)])
+    return np.asarray((np.arange(len(gene)) - frame) % 3 == (0 if reading.is_reversed else 2))
+
+
+def _is_stop(reading: Reading) -> Bools:
+    is_stop = np.isin(np.arange(64), stop_codons(reading.code))
+    return is_stop.reshape(4, 4, 4).T.ravel()[::-1].copy() if reading.is_reversed else is_stop
 
 
 @kernel

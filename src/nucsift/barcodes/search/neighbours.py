@@ -139,14 +139,16 @@ class Targets:
         return found
 
 
-def pair_identities(queries: Packed, others: Packed, partners: Ints) -> Doubles:
+def pair_identities(queries: Packed, others: Packed, partners: Ints, threads: int | None = 1) -> Doubles:
     """Each query's identity to its partner among the others, or NaN if they cannot be compared."""
     if not queries.size:
         return np.empty(0)
     used, places = np.unique(partners, return_inverse=True)
     within = np.stack([places, places + 1], axis=1)
     targets = Targets.build(others.take(used), np.arange(len(used)))
-    found = targets.search(queries, np.zeros_like(within), np.ones(len(used), np.bool_), 1000, within=within)
+    found = targets.search(
+        queries, np.zeros_like(within), np.ones(len(used), np.bool_), 1000, threads, within
+    )
     return found.identity(np.arange(queries.size), np.zeros_like(places))
 
 

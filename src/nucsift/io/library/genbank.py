@@ -24,10 +24,9 @@ def read_genbank(lines: Lines, marker: str | None, *, guess: bool) -> Iterator[C
     """
     records = (found for fields in _records(lines) if (found := _record(fields, marker, guess)))
     while chunk := list(islice(records, 1024)):
-        entries = [entry for entry, _ in chunk]
-        ids = [entry.id for entry in entries]
-        sequences = (sequence for _, sequence in chunk)
-        yield entries, SequenceBatch.from_strings(ids, sequences, whole_ids=True)
+        entries, titles, sequences = zip(*chunk, strict=True)
+        headers = (f"{entry.id} {title}".rstrip() for entry, title in zip(entries, titles, strict=True))
+        yield list(entries), SequenceBatch.from_strings(headers, sequences)
 
 
 def _records(lines: Lines) -> Iterator[dict[str, str]]:
@@ -55,12 +54,14 @@ def _records(lines: Lines) -> Iterator[dict[str, str]]:
         raise lines.error("the file ends inside a GenBank record; copy or download it again")
 
 
-def _record(fields: dict[str, str], marker: str | None, guess: bool) -> tuple[Entry, str] | None:
+def _record(fields: dict[str, str], marker: str | None, guess: bool) -> tuple[Entry, str, str] | None:
+    """A record's entry, title and sequence."""
+    title = " ".join(fields.get("DEFINITION", "").split())
     sequence = fields.get("ORIGIN", "").partition("\n")[2]
     features = fields.get("FEATURES", "")
     if marker:
         gene = _cut_feature(sequence, features, marker)
-        if gene is None and not mentions(" ".join(fields.get("DEFINITION", "").split()), marker):
+        if gene is None and not mentions(title, marker):
             return None
         sequence = sequence if gene is None else gene
     names = (fields.get(keyword, "").split() for keyword in ("VERSION", "ACCESSION", "LOCUS"))
@@ -72,7 +73,7 @@ def _record(fields: dict[str, str], marker: str | None, guess: bool) -> tuple[En
     entry = Entry(
         next((words[0] for words in names if words), ""), label, marker or "", taxid[1] if taxid else ""
     )
-    return entry, sequence
+    return entry, title, sequence
 
 
 def _cut_feature(sequence: str, features: str, marker: str) -> str | None:

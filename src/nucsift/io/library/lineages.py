@@ -118,3 +118,7 @@ def unify_spellings(lineages: Iterable[Lineage]) -> list[Lineage]:
     if not changes:
         return lineages
     return [tuple(changes.get(name, name) for name in lineage) for lineage in lineages]
+
+
+def deepest_name(lineage: Lineage) -> str:
+    return next((name for name in reversed(lineage) if name), "")

@@ -26,3 +26,8 @@ def mentions(text: str, marker: str) -> bool:
     """Whether a title or a feature's name speaks of the marker."""
     pattern = _MENTIONS.get(canonical_marker(marker), rf"\b{re.escape(marker)}\b")
     return re.search(pattern, text, re.IGNORECASE) is not None
+
+
+def markers_named(title: str) -> list[str]:
+    """The usual markers that a title speaks of."""
+    return [marker for marker in _MENTIONS if mentions(title, marker)]

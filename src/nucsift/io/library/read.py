@@ -107,7 +107,7 @@ def read_library(
     taxonomy: TaxonomySource | None = None,
     ranks: Sequence[str] | str | None = None,
     taxdump: PathLike | None = None,
-    lineages: bool = True,
+    strict: bool = True,
 ) -> Library:
     """Read a whole library. Each file's layout is told from its contents.
 
@@ -117,7 +117,7 @@ def read_library(
         taxonomy: Lineages by id, which replace those in the headers.
         ranks: The names of the ranks, from the highest, where the layout has none; else those to use.
         taxdump: A folder with NCBI's `names.dmp` and `nodes.dmp`, to fill the lineages.
-        lineages: False leaves the lineages out, so that a fault in them cannot stop the reading.
+        strict: False leaves out lineages whose ranks cannot be told, where that would stop the reading.
     """
     if isinstance(source, Library):
         if any(option is not None for option in (marker, taxonomy, ranks, taxdump)):
@@ -126,16 +126,19 @@ def read_library(
     rank_names = _rank_names(ranks)
     name, chunks = _open(source, marker, rank_names, guess=taxdump is None)
     entries, batch = _gather(chunks, marker, name)
-    if not lineages:
-        entries = [Entry(entry.id, (), entry.marker) for entry in entries]
-    elif taxonomy is not None:
+    if taxonomy is not None:
         entries = _join_taxonomy(entries, batch, taxonomy, rank_names)
     ids = [entry.id for entry in entries]
     repeats = RepeatedIds()
     repeats.add([name for name in ids if not name.endswith(";")])  # DADA2's headers are bare lineages.
     repeats.warn()
     markers = [entry.marker for entry in entries]
-    return Library(name, ids, batch, markers, *_resolve(entries, rank_names, taxdump, name))
+    try:
+        return Library(name, ids, batch, markers, *_resolve(entries, rank_names, taxdump, name))
+    except NucsiftError:
+        if strict:
+            raise
+        return Library(name, ids, batch, markers, (), [()] * len(ids))
 
 
 def read_records(source: LibrarySource) -> Iterator[SequenceBatch]:

@@ -1,7 +1,4 @@
-"""ESK as published: a one-hot matrix, an elastic-net stacked autoencoder, and a KDE threshold.
-
-Jin et al. 2021, Symmetry 13:1599.
-"""
+"""ESK as published: a one-hot matrix, an elastic-net stacked autoencoder, and a KDE threshold."""
 
 import logging
 
@@ -16,6 +13,7 @@ from nucsift.core.errors import UsageError
 from nucsift.core.parallel import ordered_map
 from nucsift.core.sequences import MISSING
 
+# Limits on the work and the memory, set by hand.
 _TRAINING_RECORDS = 2000
 _TRAINING_SITES = 4_000_000
 _MAX_WEIGHTS = 100_000_000
@@ -41,9 +39,12 @@ def esk_scores(
     sizes = np.array([4 * sites.shape[1], *settings.layers])
     if 2 * sizes[:-1] @ sizes[1:] > _MAX_WEIGHTS:
         raise UsageError(f"these layers would have over {_MAX_WEIGHTS:,} weights; choose smaller ones")
-    training = region.sample(min(_TRAINING_RECORDS, _TRAINING_SITES // sites.shape[1]))
-    null = region.uniques[region.is_training]
-    if not region.is_training.all():
+    null = np.repeat(
+        np.arange(len(sites)), region.copies // np.gcd.reduce(region.copies)
+    )  # A file given twice is one.
+    size = min(_TRAINING_RECORDS, _TRAINING_SITES // sites.shape[1], len(null))
+    training = null[(2 * np.arange(size) + 1) * len(null) // (2 * size)]
+    if not region.is_training.all() and size > 1:
         # The input is new to the network, so it is measured against reference records that are new too.
         training, null = np.delete(training, np.s_[::3]), training[::3]
     known = np.maximum((sites[training] != MISSING).sum(axis=0), 1)

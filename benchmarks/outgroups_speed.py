@@ -1,6 +1,6 @@
 """Time `nucsift outgroups` beside MAFFT and PyOD's k-NN, as whole processes, on real COI records.
 
-python benchmarks/outgroups.py DATA
+PYTHONPATH=training python benchmarks/outgroups_speed.py DATA
 """
 
 import argparse
@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from outgroups_tasks import SOURCES, read_source
+from planted_sets import SOURCES, read_source
 from timing import NUCSIFT, measure, print_table
 
 ALIGN = 'mafft --auto --quiet --thread "$0" "$1" > "$1.aligned"'
