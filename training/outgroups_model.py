@@ -210,16 +210,21 @@ def fit(examples: list[Example], names: list[str], members: int = MEMBERS) -> ne
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         fitted = list(pool.map(fit_member, repeat(examples), repeat(names), range(members)))
     model = network.Model(names, {name: np.stack([member[name] for member in fitted]) for name in fitted[0]})
+    return with_null(model, examples)
+
+
+def with_null(model: network.Model, examples: list[Example]) -> network.Model:
+    """Each clean set counts equally. The members that its reference holds count too, as never flagged."""
     clean = [example for example in examples if example.planted[2] == "clean" and example.records.any()]
     scores = np.concatenate([predict(model, example) for example in clean])
-    weights = np.concatenate([example.records / example.records.sum() for example in clean]) / len(clean)
+    shares = [one.records / (one.records.sum() + one.sizes[one.records == 0].sum()) for one in clean]
+    weights = np.concatenate(shares) / len(clean)
     points = np.linspace(TRUSTED + 1, 15, 341)
     tails = np.array([weights[scores >= point].sum() for point in points])
     # A tail that falls strictly, to below the least alpha, makes the threshold of any alpha one score.
-    log_tails = np.log(tails + 1e-5 * np.exp(-np.maximum(points, 0))) - 1e-5 * np.arange(len(points))
-    return network.Model(
-        names, {**model.tensors, "null.scores": points, "null.log_tails": log_tails - log_tails[0]}
-    )
+    log_tails = np.log(tails + 1e-5 * np.exp(-np.maximum(points, 0))) - 1e-5 * np.arange(1, len(points) + 1)
+    log_tails[0] = 0
+    return network.Model(model.inputs, {**model.tensors, "null.scores": points, "null.log_tails": log_tails})
 
 
 def predict(model: network.Model, example: Example) -> np.ndarray:
