@@ -5,7 +5,7 @@ import random
 from hypothesis import strategies as st
 from simulate_transcripts import mrna, noncoding
 
-from nucsift.coding.transcripts import Transcripts
+from nucsift.coding.transcripts import with_tails
 from nucsift.core.sequences import SequenceBatch
 
 _PIECES = [
@@ -29,7 +29,7 @@ def batch_of(texts):
 
 def whole(texts):
     batch = batch_of(texts)
-    return Transcripts(batch.codes, batch.offsets[:-1], batch.offsets[1:])
+    return with_tails(batch)
 
 
 def simulate(count, seed=0):

@@ -3,8 +3,8 @@
 # Transcripts.
 MODEL = "default"
 MODELS = ("default", "csn-paper")
-STRAND = "forward"
-STRANDS = ("forward", "both")
+AUTO = "auto"
+STRANDS = (AUTO, "forward", "both")
 CUTOFF = 0.5
 CODING_FORMAT = "nucsift"
 CODING_FORMATS = ("nucsift", "cpat", "cpc2")

@@ -131,7 +131,7 @@ def test_summary(cli, examples, tmp_path):
     done = cli("coding", examples / "transcripts.fasta", "--summary", tmp_path / "s.json", "--quiet")
     summary = json.loads((tmp_path / "s.json").read_text())
     assert done.stderr == ""
-    assert (summary["schema_version"], summary["options"]["strand"], summary["result"]["coding"]) == (
+    assert (summary["schema_version"], summary["result"]["strand"], summary["result"]["coding"]) == (
         1,
         "forward",
         5,

@@ -4,7 +4,14 @@ import click
 
 import nucsift
 from nucsift import defaults
-from nucsift.cli.options import INPUT, OUTPUT, cutoff_option, shared_options
+from nucsift.cli.options import (
+    INPUT,
+    OUTPUT,
+    cutoff_option,
+    describe_reading,
+    reading_options,
+    shared_options,
+)
 from nucsift.cli.run import Run
 
 
@@ -16,12 +23,7 @@ from nucsift.cli.run import Run
 @click.option(
     "--model", type=INPUT, default=defaults.MODEL, metavar="NAME|FILE", help="default, csn-paper or a file."
 )
-@click.option(
-    "--strand",
-    type=click.Choice(defaults.STRANDS),
-    default=defaults.STRAND,
-    help="Use both for unoriented assemblies.",
-)
+@reading_options
 @cutoff_option
 @click.option(
     "--format",
@@ -43,6 +45,7 @@ def command(
     genome: str | None,
     model: str,
     strand: str,
+    code: int | str,
     cutoff: float,
     layout: str,
     **paths: str | None,
@@ -57,6 +60,7 @@ def command(
         genome=genome,
         model=model,
         strand=strand,
+        code=code,
         cutoff=cutoff,
         sequences=False,
         format=layout,
@@ -65,4 +69,4 @@ def command(
         **{name: run.file(path) for name, path in paths.items()},
     )
     counts = "{coding:,} coding, {noncoding:,} non-coding, {unscored:,} unscored".format(**result.about)
-    run.finish(result, f"{result.about['records']:,} transcripts: {counts}")
+    run.finish(result, f"{result.about['records']:,} transcripts: {counts}{describe_reading(result.about)}")

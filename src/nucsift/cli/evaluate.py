@@ -10,7 +10,9 @@ from nucsift.cli.options import (
     INPUT,
     ListingCommand,
     cutoff_option,
+    describe_reading,
     labelled_options,
+    reading_options,
     shared_options,
 )
 from nucsift.cli.run import Run
@@ -18,6 +20,7 @@ from nucsift.cli.run import Run
 
 @click.command("evaluate", cls=ListingCommand)
 @labelled_options
+@reading_options
 @click.option(
     "--model",
     "models",
@@ -50,4 +53,4 @@ def command(run: Run, **options: Any) -> None:
     nucsift.write_table(table, run.output)
     errors = ", ".join(f"{row['model']} {row['error']:.2%}" for row in table.about["errors"])
     sizes = "{coding:,} coding and {noncoding:,} non-coding".format(**table.about)
-    run.finish(table, f"{sizes}; mean error of the two classes: {errors}")
+    run.finish(table, f"{sizes}{describe_reading(table.about)}; mean error of the two classes: {errors}")

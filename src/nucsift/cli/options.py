@@ -1,7 +1,7 @@
 """Options that the commands share."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import click
@@ -81,6 +81,36 @@ def labelled_options(command: Callback) -> Callback:
         click.option("--genome", type=INPUT, metavar="FASTA", help="The genome of the annotation."),
     ]
     return add_options(command, options)
+
+
+def reading_options(command: Callback) -> Callback:
+    """Add the options that say how transcripts are read."""
+
+    def code(text: str) -> int | str:
+        return defaults.AUTO if text.lower() == defaults.AUTO else int(text)
+
+    options = [
+        click.option(
+            "--strand",
+            type=click.Choice(defaults.STRANDS, case_sensitive=False),
+            default=defaults.AUTO,
+            help="both is for unoriented assemblies; auto learns it from the input.",
+        ),
+        click.option(
+            "--code",
+            type=code,
+            default=defaults.AUTO,
+            metavar="auto|N",
+            help="NCBI's number for the nuclear genetic code; auto tells 6 (ciliates) from 1.",
+        ),
+    ]
+    return add_options(command, options)
+
+
+def describe_reading(about: Mapping[str, Any]) -> str:
+    """What a run learned from its input, for the closing line."""
+    learned = " ".join(f"--{name} {about[name]}" for name in about["learned"])
+    return f"; read as {learned}" if learned else ""
 
 
 class ListingCommand(click.Command):

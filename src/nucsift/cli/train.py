@@ -9,8 +9,10 @@ from nucsift import UsageError, defaults
 from nucsift.cli.options import (
     INPUT,
     ListingCommand,
+    describe_reading,
     is_given,
     labelled_options,
+    reading_options,
     shared_options,
 )
 from nucsift.cli.run import Run
@@ -18,6 +20,7 @@ from nucsift.cli.run import Run
 
 @click.command("train", cls=ListingCommand)
 @labelled_options
+@reading_options
 @click.option("--method", type=click.Choice(defaults.MODELS), default=defaults.MODEL, help="What to train.")
 @click.option(
     "--base", type=INPUT, default=defaults.MODEL, metavar="NAME|FILE", help="The model to fine-tune."
@@ -53,7 +56,10 @@ def command(run: Run, base: str, afresh: bool, **options: Any) -> None:
     given = {name: value for name, value in options.items() if value != ()}
     model = nucsift.train_model(**given, base=None if afresh else base, threads=run.threads)
     nucsift.save_model(model, run.output)
-    lines = [f"wrote {run.options['output']}", "Error on held-out genes (calibration error in brackets):"]
+    lines = [
+        f"wrote {run.options['output']}{describe_reading(model.provenance)}",
+        "Error on held-out genes (calibration error in brackets):",
+    ]
     width = max(len(row["set"]) for row in model.provenance["held_out"])
     for row in model.provenance["held_out"]:
         figures = (

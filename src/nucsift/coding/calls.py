@@ -2,16 +2,24 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nucsift.coding.inputs import LONGEST_USUAL_TRANSCRIPT, Records, reasons_not_to_score
-from nucsift.coding.model import Model, Scores, probability_of
-from nucsift.coding.orfs import NO_ORF, ORF_TYPES, Orfs, locate_orfs
-from nucsift.coding.transcripts import Transcripts, surplus_unknowns, without_tails
+from nucsift.coding.model import Model, probability_of
+from nucsift.coding.orfs import NO_ORF, ORF_TYPES, Orfs, translate
+from nucsift.coding.reading import Reading
+from nucsift.coding.strand_calls import (
+    FRAMESHIFT,
+    MITOCHONDRIAL,
+    SELENOCYSTEINE,
+    SIMPLE_REPEAT,
+    StrandCalls,
+    call_strand,
+)
+from nucsift.coding.transcripts import without_tails
 from nucsift.core.arrays import Bools, Doubles, Ints
+from nucsift.core.genetic_codes import CODE_NAMES
 from nucsift.core.sequences import SequenceBatch
 from nucsift.core.table import Integers, Table
 
@@ -19,11 +27,12 @@ LABELS = ("noncoding", "coding", "unscored")
 NONCODING, CODING, UNSCORED = range(3)
 
 _MOSTLY_MISSING = 0.5
+_NOISY_READ = 0.025  # About quality 16, and just past the errors that the model was trained on.
 
 
 @dataclass(frozen=True)
 class Calls:
-    """`batch` is the records without gaps. `is_reverse` marks ORFs on a record's other strand."""
+    """`batch` is the records without gaps. Each ORF has its strand in `is_reverse`, and a genetic code."""
 
     records: Records
     batch: SequenceBatch
@@ -31,6 +40,7 @@ class Calls:
     probability: Doubles
     is_reverse: Bools
     orfs: Orfs
+    codes: Ints
     notes: list[str | None]
 
     @cached_property
@@ -44,7 +54,7 @@ class Calls:
 
     def orf_bounds(self) -> tuple[Ints, Ints]:
         """`[start, end)` along the record as given, whichever strand the ORF is on."""
-        starts, ends, _ = self.orfs
+        starts, ends = self.orfs.starts, self.orfs.ends
         lengths = self.batch.lengths
         return np.where(self.is_reverse, lengths - ends, starts), np.where(
             self.is_reverse, lengths - starts, ends
@@ -53,6 +63,9 @@ class Calls:
     def orf_sequences(self, rows: Ints) -> SequenceBatch:
         starts, ends = self.orf_bounds()
         return self.batch.cut(rows, starts[rows], ends[rows]).reverse_complement(self.is_reverse[rows])
+
+    def proteins(self, rows: Ints) -> SequenceBatch:
+        return translate(self.orf_sequences(rows), self.codes[rows])
 
     @cached_property
     def table(self) -> Table:
@@ -72,6 +85,9 @@ class Calls:
         )
         if self.records.models is not None:
             table["gene_id"] = self.records.genes
+        table["upstream_stop"] = _words(
+            ("no", "yes", None), np.where(self.has_orf, self.orfs.has_upstream_stop, 2)
+        )
         return table
 
     def _where_orf(self, positions: Ints) -> Integers:
@@ -81,56 +97,53 @@ class Calls:
         return values
 
 
-def make_calls(records: Records, model: Model, both_strands: bool, cutoff: float) -> Calls:
+def make_calls(records: Records, model: Model, reading: Reading, cutoff: float) -> Calls:
     batch = records.batch.without_gaps()
-    transcripts = without_tails(batch)
-    scores, orfs = _score(batch, transcripts, model)
+    best = call_strand(batch, model, reading.code)
     is_reverse = np.zeros(len(batch), np.bool_)
-    if len(rows := _rows_to_turn(records, both_strands)):
-        turned = (batch if both_strands else batch.take(rows)).reverse_complement()
-        other_scores, other_orfs = _score(turned, without_tails(turned), model)
-        is_reverse[rows] = wins = other_scores.log_odds > scores.log_odds[rows]
-        columns: list[NDArray[Any]] = [*scores, *orfs]
-        for ours, theirs in zip(columns, (*other_scores, *other_orfs), strict=True):
-            ours[rows[wins]] = np.asarray(theirs)[wins]
-    probability = probability_of(scores.log_odds)
+    if len(rows := _rows_to_turn(records, reading.strand == "both")):
+        turned = (batch if len(rows) == len(batch) else batch.take(rows)).reverse_complement()
+        is_reverse[best.replace_where_worse(rows, call_strand(turned, model, reading.code))] = True
+    probability, orfs = probability_of(best.log_odds), best.orfs
     labels = (probability >= cutoff).astype(np.int64)
-    notes: list[str | None] = [None] * len(batch)
-    for is_noted, note in (
-        (
-            scores.frameshifted & (labels == CODING),
-            "possible frameshift: the ORF may be only part of the CDS",
-        ),
-        (batch.missing_counts > _MOSTLY_MISSING * batch.lengths, "most bases are unknown"),
-        (batch.lengths > LONGEST_USUAL_TRANSCRIPT, "very long for a transcript: is it genomic DNA?"),
-    ):
-        for row in np.flatnonzero(is_noted).tolist():
-            notes[row] = note
-    for row, reason in reasons_not_to_score(batch, transcripts).items():
+    notes = _notes(batch, best, labels)
+    reasons = _too_noisy(batch, labels) | reasons_not_to_score(batch, without_tails(batch))
+    for row, reason in reasons.items():
         has_no_exons = records.models is not None and not records.models[row].exons
         notes[row] = "no exons in the annotation" if has_no_exons else reason
         labels[row], probability[row], is_reverse[row] = UNSCORED, np.nan, False
         orfs.starts[row], orfs.ends[row], orfs.kinds[row] = 0, 0, NO_ORF
-    return Calls(records, batch, labels, probability, is_reverse, orfs, notes)
+    return Calls(records, batch, labels, probability, is_reverse, orfs, best.codes, notes)
 
 
-def _score(batch: SequenceBatch, transcripts: Transcripts, model: Model) -> tuple[Scores, Orfs]:
-    scores = _score_across_gaps(model, transcripts, surplus_unknowns(batch))
-    return scores, locate_orfs(transcripts, batch.offsets, scores)
+def _notes(batch: SequenceBatch, best: StrandCalls, labels: Ints) -> list[str | None]:
+    """Each record's last caution of these."""
+    notes: list[str | None] = [None] * len(batch)
+    cautions = {
+        "possible frameshift: the ORF may be only part of the CDS": (best.oddities == FRAMESHIFT)
+        & (labels == CODING),
+        "selenoprotein: read through TGA": best.oddities == SELENOCYSTEINE,
+        "the ORF is a simple repeat": best.oddities == SIMPLE_REPEAT,
+        "most bases are unknown": batch.missing_counts > _MOSTLY_MISSING * batch.lengths,
+        "very long for a transcript: is it genomic DNA?": batch.lengths > LONGEST_USUAL_TRANSCRIPT,
+    }
+    for note, is_noted in cautions.items():
+        for row in np.flatnonzero(is_noted).tolist():
+            notes[row] = note
+    for row in np.flatnonzero(best.oddities == MITOCHONDRIAL).tolist():
+        notes[row] = f"mitochondrial: genetic code {best.codes[row]} ({CODE_NAMES[best.codes[row]]})"
+    return notes
 
 
-def _score_across_gaps(model: Model, transcripts: Transcripts, dropped: Ints) -> Scores:
-    """Score without the `dropped` places, and give the ORFs in the original positions."""
-    if not len(dropped):
-        return model.score(transcripts)
-    starts, stops = (places - np.searchsorted(dropped, places) for places in transcripts[1:])
-    scores = model.score(Transcripts(np.delete(transcripts.codes, dropped), starts, stops))
-    seams = dropped - np.arange(len(dropped))
-    orf_starts, orf_ends = (
-        starts + places + np.searchsorted(seams, starts + places) - transcripts.starts
-        for places in (scores.orf_starts, scores.orf_ends)
-    )
-    return scores._replace(orf_starts=orf_starts, orf_ends=orf_ends)
+def _too_noisy(batch: SequenceBatch, labels: Ints) -> dict[int, str]:
+    """Reads that show no ORF, and that have too many errors for that to mean anything."""
+    if (rates := batch.error_rates) is None:
+        return {}
+    rows = np.flatnonzero((labels == NONCODING) & (rates >= _NOISY_READ)).tolist()
+    return {
+        row: f"too noisy to show an ORF: about {rates[row]:.0%} errors; correct or map the read"
+        for row in rows
+    }
 
 
 def _rows_to_turn(records: Records, both_strands: bool) -> Ints:

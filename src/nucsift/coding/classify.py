@@ -8,13 +8,14 @@ import numpy as np
 
 from nucsift import defaults
 from nucsift.coding.calls import LABELS, Calls, make_calls
-from nucsift.coding.inputs import Records, read_records
+from nucsift.coding.inputs import Records, read_twice
 from nucsift.coding.model import Model
 from nucsift.coding.model_file import load_model
 from nucsift.coding.outputs import exports
 from nucsift.coding.outputs.genes import GeneCalls
 from nucsift.coding.outputs.overview import Overview
 from nucsift.coding.outputs.peer_formats import PEER_TABLES
+from nucsift.coding.reading import check_reading, learn_reading
 from nucsift.core.errors import UsageError, require_choice, require_probability
 from nucsift.core.parallel import ordered_map
 from nucsift.core.table import Table
@@ -40,7 +41,8 @@ def classify_transcripts(
     *,
     genome: PathLike | None = None,
     model: PathLike | Model = defaults.MODEL,
-    strand: str = defaults.STRAND,
+    strand: str = defaults.AUTO,
+    code: int | str = defaults.AUTO,
     cutoff: float = defaults.CUTOFF,
     sequences: bool = False,
     format: str = defaults.CODING_FORMAT,
@@ -60,7 +62,9 @@ def classify_transcripts(
             BED12 files.
         genome: The FASTA file that the annotation refers to.
         model: A shipped model's name, a model file, or a loaded model.
-        strand: `both` also tries each reverse complement, for unoriented assemblies.
+        strand: `both` also tries each reverse complement, and `forward` does not. `auto` learns from the
+            input whether it is oriented.
+        code: NCBI's number for the nuclear genetic code. `auto` tells the ciliates' from the standard one.
         cutoff: The least probability that is called coding.
         sequences: Add the columns `cds` and `protein`, for every record with an ORF.
         format: The table's columns: `nucsift`, `cpat` or `cpc2`.
@@ -75,12 +79,12 @@ def classify_transcripts(
 
     Returns:
         One row a record, in input order: `id`, `length`, `label`, `probability`, `strand`,
-        `orf_start`, `orf_end`, `orf_type`, `note` and, for an annotation, `gene_id`.
+        `orf_start`, `orf_end`, `orf_type`, `note`, for an annotation `gene_id`, and `upstream_stop`.
 
     Raises:
         NucsiftError: An input, an output or the model cannot be used.
     """
-    require_choice("strand", strand, defaults.STRANDS)
+    check_reading(strand, code)
     require_choice("format", format, defaults.CODING_FORMATS)
     require_probability("cutoff", cutoff)
     if gtf is not None and genome is None:
@@ -93,13 +97,18 @@ def classify_transcripts(
         exports.gtf: gtf,
     }
     source, loaded = normalise(transcripts), load_model(model)
-    with OutputFiles(files_among(source, genome, model)) as files:
+    with (
+        OutputFiles(files_among(source, genome, model)) as files,
+        read_twice(source, genome) as (sample, batches),
+    ):
         streams = {export: files.open(path) for export, path in paths.items() if path is not None}
         rows_file = None if output is None else files.open(output)
         genes_file = None if genes is None or isinstance(genes, bool) else files.open(genes)
+        is_annotated = genome is not None and strand == defaults.AUTO  # An annotation states its strands.
+        reading = learn_reading(sample, "forward" if is_annotated else strand, code)
 
         def classify(records: Records) -> _Batch:
-            calls = make_calls(records, loaded, strand == "both", cutoff)
+            calls = make_calls(records, loaded, reading, cutoff)
             table = PEER_TABLES[format](calls) if format in PEER_TABLES else calls.table
             if sequences:
                 table = Table(table | exports.orf_columns(calls))
@@ -108,7 +117,7 @@ def classify_transcripts(
 
         tables, gene_calls, overview = list[Table](), GeneCalls(), Overview(cutoff)
         counts = np.zeros(len(LABELS), np.int64)
-        for batch in ordered_map(classify, read_records(source, genome), threads):
+        for batch in ordered_map(classify, batches, threads):
             if rows_file is None:
                 tables.append(batch.table)
             else:
@@ -125,5 +134,11 @@ def classify_transcripts(
         if gene_table is not None and genes_file is not None:
             write_table(gene_table, genes_file)
     labels = dict(zip(LABELS, counts.tolist(), strict=True))
-    about = {"records": int(counts.sum()), **labels, "cutoff": cutoff, "model": loaded.identity}
+    about = {
+        "records": int(counts.sum()),
+        **labels,
+        "cutoff": cutoff,
+        **reading.about,
+        "model": loaded.identity,
+    }
     return Table(Table.concatenate(tables), about, {"overview": overview, "genes": gene_table}, "coding")

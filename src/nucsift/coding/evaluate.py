@@ -13,6 +13,7 @@ from nucsift.coding.classify import classify_transcripts
 from nucsift.coding.labelled import Labelled, read_labelled
 from nucsift.coding.model import Model
 from nucsift.coding.model_file import load_model
+from nucsift.coding.reading import Reading, check_reading, learn_reading
 from nucsift.core import metrics
 from nucsift.core.arrays import Bools, Doubles
 from nucsift.core.errors import NucsiftError, UsageError, require_probability
@@ -38,6 +39,8 @@ def evaluate_models(
     genome: PathLike | None = None,
     models: Sequence[PathLike | Model] = (defaults.MODEL,),
     calls: Sequence[PathLike] = (),
+    strand: str = defaults.AUTO,
+    code: int | str = defaults.AUTO,
     cutoff: float = defaults.CUTOFF,
     cpat_cutoff: float | None = None,
     threads: int | None = None,
@@ -51,6 +54,7 @@ def evaluate_models(
         genome: The FASTA file that annotations refer to.
         models: Names, files or loaded models.
         calls: Tables from CPAT, CPC2 or `nucsift coding`. A record that one lacks counts as non-coding.
+        strand: As for `classify_transcripts`, like `code`. Both are learned from the mRNAs.
         cutoff: The least probability that a model calls coding.
         cpat_cutoff: The same for CPAT's tables, which hold no label. By default its human cutoff.
         threads: By default, all the CPUs that this process may use.
@@ -66,6 +70,7 @@ def evaluate_models(
         raise UsageError("give a list of models, or of tables of calls")
     if annotation is None and noncoding is None:
         raise UsageError("give both classes: --coding and --noncoding, or an --annotation with its --genome")
+    check_reading(strand, code)
     require_probability("cutoff", cutoff)
     require_probability("CPAT cutoff", cpat_cutoff or 0)
     if cutoff != defaults.CUTOFF and not models:
@@ -75,7 +80,8 @@ def evaluate_models(
     if cpat_cutoff is not None and not any(_lacks_labels(table) for _, table in tables):
         raise UsageError("--cpat-cutoff applies to CPAT's table; give one with --calls, or leave it out")
     data = _checked(read_labelled(coding, noncoding, annotation, genome))
-    classifiers = [_run_model(model, data, cutoff, threads) for model in loaded]
+    reading = learn_reading([data.mrnas()], strand, code)
+    classifiers = [_run_model(model, data, reading, cutoff, threads) for model in loaded]
     classifiers += [_look_up(name, table, data.batch.ids, cpat_cutoff) for name, table in tables]
     truth = data.is_coding
     rows = [(one.name, *row) for one in classifiers for row in _measure(truth, one, classifiers[0])]
@@ -92,6 +98,7 @@ def evaluate_models(
     about = {
         "coding": int(truth.sum()),
         "noncoding": int((~truth).sum()),
+        **reading.about,
         "models": [model.identity for model in loaded],
         "errors": [
             {"model": one.name, "error": metrics.balanced_error(truth, one.called)} for one in classifiers
@@ -114,8 +121,12 @@ def _checked(data: Labelled) -> Labelled:
     return data
 
 
-def _run_model(model: Model, data: Labelled, cutoff: float, threads: int | None) -> _Classifier:
-    table = classify_transcripts(data.batch, model=model, cutoff=cutoff, threads=threads)
+def _run_model(
+    model: Model, data: Labelled, reading: Reading, cutoff: float, threads: int | None
+) -> _Classifier:
+    table = classify_transcripts(
+        data.batch, model=model, strand=reading.strand, code=reading.code, cutoff=cutoff, threads=threads
+    )
     if table.about["unscored"]:
         log.warning(
             "%s: %d unscored records count as its non-coding calls", model.name, table.about["unscored"]

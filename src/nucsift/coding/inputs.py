@@ -1,8 +1,14 @@
 """Transcripts to judge, from sequence files or from an annotation and its genome."""
 
 import logging
+import pickle
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import tee
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import NamedTuple
 
 from nucsift.coding.transcripts import Transcripts
@@ -12,7 +18,7 @@ from nucsift.core.sequences import SequenceBatch
 from nucsift.io.annotations import TranscriptModel, read_annotation
 from nucsift.io.files import PathLike
 from nucsift.io.genome import spliced_batches
-from nucsift.io.sources import Paths, RepeatedIds, Sequences, normalise, read_batches
+from nucsift.io.sources import Paths, RepeatedIds, Sequences, batches_of, normalise, read_batches
 
 MIN_KNOWN_BASES = 30  # Ten codons, the shortest ORF that is a candidate.
 # Titin, the longest mRNA, has 109 kb. Only a few unspliced lncRNAs are longer.
@@ -26,6 +32,7 @@ _REASONS = {
     Defect.NO_KNOWN_BASES: "no known bases",
     Defect.TOO_SHORT: f"too short: under {MIN_KNOWN_BASES} known bases besides any tail",
 }
+_SPOOLED_IN_MEMORY = 64 << 20
 # `gene=X` (gffread, StringTie), `gene:X` (Ensembl), GENCODE's second field, and Trinity's prefix.
 _GENE = re.compile(r"\bgene(?:_id)?[=:]\"?([^\s\]\";]+)|\|(ENS[A-Z]*G\d+[.\d]*)|^(\S+_[cg]\d+)_(?:i|seq)\d+")
 log = logging.getLogger(__name__)
@@ -58,6 +65,44 @@ def read_records(inputs: Sequences, genome: PathLike | None) -> Iterator[Records
     repeats.warn()
     for batch, part in spliced_batches(models, genome):
         yield Records(batch, part)
+
+
+@contextmanager
+def read_twice(
+    inputs: Sequences, genome: PathLike | None
+) -> Iterator[tuple[Iterator[SequenceBatch], Iterator[Records]]]:
+    """A first look at the sequences, which may be cut short, and then the records. Memory stays bounded.
+
+    Files are read again. What comes from a pipe or a generator waits in a temporary file.
+    """
+    source = normalise(inputs)
+    records = read_records(source, genome)
+    if (
+        genome is None
+        and isinstance(source, Paths)
+        and all(path != "-" and Path(path).is_file() for path in source)
+    ):
+        yield batches_of(source), records
+        return
+    if genome is not None:  # An annotation's transcripts are all in memory as it is.
+        first, second = tee(records)
+        yield (part.batch for part in first), second
+        return
+    with SpooledTemporaryFile(_SPOOLED_IN_MEMORY) as spool:
+
+        def first_look() -> Iterator[SequenceBatch]:
+            for part in records:
+                pickle.dump(replace(part.batch), spool)  # Without what it has cached.
+                yield part.batch
+
+        def again() -> Iterator[Records]:
+            size = spool.tell()
+            spool.seek(0)
+            while spool.tell() < size:
+                yield Records(pickle.load(spool))
+            yield from records
+
+        yield first_look(), again()
 
 
 def _read_sequences(inputs: Sequences) -> Iterator[Records]:

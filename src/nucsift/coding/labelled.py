@@ -51,9 +51,12 @@ class Labelled:
             self.batch.take(rows), self.is_coding[rows], self.sources[rows], self.source_names, genes
         )
 
+    def mrnas(self) -> SequenceBatch:
+        return self.batch.take(np.flatnonzero(self.is_coding))
+
     def contradictions(self) -> list[tuple[int, int]]:
         """The rows of sequences that are in both classes, each with a row of the other class."""
-        codes, starts, stops = without_tails(self.batch)
+        codes, starts, stops, _ = without_tails(self.batch)
         keys = [
             hash(codes[start:stop].tobytes())
             for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)

@@ -1,19 +1,22 @@
-"""From a model's ORF in a trimmed transcript to the ORF in the record as the user gave it."""
+"""From a model's ORF in a trimmed transcript to the ORF in the record as given, and to its protein."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from nucsift.coding.model import Scores
-from nucsift.coding.transcripts import ATG, Transcripts, codon_of, is_stop
-from nucsift.core.arrays import Bytes, Ints
-from nucsift.core.jit import inline, kernel
+from nucsift.coding.transcripts import ATG, UNKNOWN_CODON, Transcripts, codon_at, codon_of, is_stop
+from nucsift.core.arrays import Bools, Bytes, Ints
+from nucsift.core.genetic_codes import STOP, amino_acids
+from nucsift.core.jit import kernel
+from nucsift.core.sequences import SequenceBatch, offsets_of
 
 ORF_TYPES = ("internal", "3'-partial", "5'-partial", "complete", None)
 HAS_START, HAS_STOP, NO_ORF = 1, 2, 4
 
 # A shorter run of A (or of T, at the 5' end) is sequence, and an open ORF runs through it.
 _MIN_TAIL = 8
+_STOP, _SELENOCYSTEINE = f"{STOP}U".encode()
 
 
 class Orfs(NamedTuple):
@@ -22,20 +25,26 @@ class Orfs(NamedTuple):
     starts: Ints
     ends: Ints
     kinds: Ints
+    has_upstream_stop: Bools
 
 
 def locate_orfs(transcripts: Transcripts, offsets: Ints, scores: Scores) -> Orfs:
     """`offsets` bound the untrimmed records. Trimming may have taken a stop's last A's; they come back."""
     shift = transcripts.starts - offsets[:-1]
-    orfs = Orfs(scores.orf_starts + shift, scores.orf_ends + shift, np.empty(transcripts.size, np.int64))
+    orfs = Orfs(
+        scores.orf_starts + shift,
+        scores.orf_ends + shift,
+        np.empty(transcripts.size, np.int64),
+        np.zeros(transcripts.size, np.bool_),
+    )
     _locate(transcripts, offsets, orfs)
     return orfs
 
 
 @kernel
 def _locate(transcripts: Transcripts, offsets: Ints, orfs: Orfs) -> None:
-    codes, firsts, lasts = transcripts
-    starts, ends, kinds = orfs
+    codes, firsts, lasts, recoding = transcripts
+    starts, ends, kinds, has_upstream_stop = orfs
     for row in range(len(kinds)):
         bases = codes[offsets[row] : offsets[row + 1]]
         start = starts[row]
@@ -43,19 +52,50 @@ def _locate(transcripts: Transcripts, offsets: Ints, orfs: Orfs) -> None:
         if start == end:
             starts[row], ends[row], kinds[row] = 0, 0, NO_ORF
             continue
-        has_start = _codon_at(bases, start) == ATG
+        has_start = codon_at(bases, start, recoding) == ATG
         if not has_start and firsts[row] - offsets[row] < _MIN_TAIL:
-            while start >= 3 and not is_stop(_codon_at(bases, start - 3)):
+            while start >= 3 and not is_stop(codon_at(bases, start - 3, recoding)):
                 start -= 3
         has_tail = offsets[row + 1] - lasts[row] >= _MIN_TAIL
-        while end + 3 <= len(bases) and not is_stop(_codon_at(bases, end - 3)):
-            if has_tail and not is_stop(_codon_at(bases, end)):
+        while end + 3 <= len(bases) and not is_stop(codon_at(bases, end - 3, recoding)):
+            if has_tail and not is_stop(codon_at(bases, end, recoding)):
                 break
             end += 3
         starts[row], ends[row] = start, end
-        kinds[row] = HAS_START * has_start + HAS_STOP * is_stop(_codon_at(bases, end - 3))
+        kinds[row] = HAS_START * has_start + HAS_STOP * is_stop(codon_at(bases, end - 3, recoding))
+        for place in range(start - 3, -1, -3):
+            if is_stop(codon_at(bases, place, recoding)):
+                has_upstream_stop[row] = True
+                break
 
 
-@inline
-def _codon_at(bases: Bytes, place: int) -> np.uint8:
-    return codon_of(bases[place], bases[place + 1], bases[place + 2])
+def translate(orfs: SequenceBatch, codes: Ints) -> SequenceBatch:
+    """The proteins of whole-codon ORFs, each in its genetic code, without the final stop.
+
+    A codon with an unknown base is X. A stop within an ORF is one that was read through: a selenocysteine.
+    """
+    used, tables = np.unique(codes, return_inverse=True)
+    residues = np.array([list(f"{amino_acids(code)}X".encode()) for code in used.tolist()], np.uint8)
+    letters, lengths = np.empty(len(orfs.letters) // 3, np.uint8), np.empty(len(orfs), np.int64)
+    _translate(orfs.codes, orfs.offsets, residues.reshape(-1, UNKNOWN_CODON + 1), tables, letters, lengths)
+    return SequenceBatch(orfs.headers, letters[: lengths.sum()], offsets_of(lengths))
+
+
+@kernel
+def _translate(
+    codes: Bytes, offsets: Ints, residues: Bytes, tables: Ints, letters: Bytes, lengths: Ints
+) -> None:
+    filled = 0
+    for row in range(len(lengths)):
+        bases, protein, table = (
+            codes[offsets[row] : offsets[row + 1]],
+            letters[filled:],
+            residues[tables[row]],
+        )
+        is_last_a_stop = False
+        for index in range(len(bases) // 3):
+            residue = table[codon_of(bases[3 * index], bases[3 * index + 1], bases[3 * index + 2])]
+            is_last_a_stop = residue == _STOP
+            protein[index] = _SELENOCYSTEINE if is_last_a_stop else residue
+        lengths[row] = len(bases) // 3 - is_last_a_stop
+        filled += lengths[row]

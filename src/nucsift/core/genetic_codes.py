@@ -9,6 +9,7 @@ from nucsift.core.errors import UsageError
 
 CODONS = tuple(map("".join, product("ACGT", repeat=3)))
 STOP = "*"
+STANDARD_CODE = 1
 
 _STANDARD = dict(zip(CODONS, "KNKNTTTTRSRSIIMIQHQHPPPPRRRRLLLLEDEDAAAAGGGGVVVV*Y*YSSSS*CWCLFLF", strict=True))
 
@@ -43,13 +44,13 @@ _TABLES: dict[int, tuple[str, dict[str, str]]] = {
 CODE_NAMES = {number: name for number, (name, _) in _TABLES.items()}
 
 
-def amino_acids(code: int = 1) -> str:
+def amino_acids(code: int = STANDARD_CODE) -> str:
     """The 64 codons' amino acids, with `STOP` for a stop."""
     if code not in _TABLES:
         raise UsageError(f"no genetic code {code}; choose from NCBI's tables {', '.join(map(str, _TABLES))}")
     return "".join((_STANDARD | _TABLES[code][1]).values())
 
 
-def stop_codons(code: int = 1) -> tuple[int, ...]:
+def stop_codons(code: int = STANDARD_CODE) -> tuple[int, ...]:
     """The indices of the codons that end a protein."""
     return tuple(index for index, letter in enumerate(amino_acids(code)) if letter == STOP)

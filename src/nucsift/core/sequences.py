@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from nucsift.core.arrays import Bools, Bytes, Ints
+from nucsift.core.arrays import Bools, Bytes, Floats, Ints
 from nucsift.core.jit import kernel
 
 A, C, G, T, MISSING = range(5)
@@ -27,12 +27,16 @@ _IS_FOREIGN = ~np.isin(np.arange(256), list(NUCLEOTIDE_LETTERS))
 
 @dataclass(frozen=True, eq=False)
 class SequenceBatch:
-    """Records as they were written. Record `i` is `letters[offsets[i]:offsets[i + 1]]`."""
+    """Records as they were written. Record `i` is `letters[offsets[i]:offsets[i + 1]]`.
+
+    `error_rates` are the reads' shares of wrong bases, as their FASTQ qualities state them.
+    """
 
     headers: list[str]
     letters: Bytes
     offsets: Ints
     headers_are_ids: bool = False
+    error_rates: Floats | None = None
 
     @classmethod
     def from_strings(
@@ -46,11 +50,13 @@ class SequenceBatch:
     @classmethod
     def concatenate(cls, batches: Iterable["SequenceBatch"]) -> Self:
         parts = list(batches) or [cls.from_strings([], [])]
+        has_rates = any(part.error_rates is not None for part in parts)
         return cls(
             [header for part in parts for header in part.headers],
             np.concatenate([part.letters for part in parts]),
             offsets_of(np.concatenate([part.lengths for part in parts])),
             all(part.headers_are_ids for part in parts),
+            np.concatenate([part._rates() for part in parts]) if has_rates else None,
         )
 
     def __len__(self) -> int:
@@ -99,7 +105,9 @@ class SequenceBatch:
         letters = np.empty(offsets[-1], np.uint8)
         copy_spans(self.letters, self.offsets[indices] + starts, stops - starts, letters, offsets)
         headers = [self.headers[index] for index in indices.tolist()]
-        return replace(self, headers=headers, letters=letters, offsets=offsets)
+        return replace(
+            self, headers=headers, letters=letters, offsets=offsets, error_rates=self._rates_of(indices)
+        )
 
     def split(self, letter_count: int) -> Iterator[Self]:
         """Consecutive parts of about so many letters. They share this batch's memory."""
@@ -107,7 +115,13 @@ class SequenceBatch:
         for first, stop in pairwise([*firsts, len(self)]):
             bounds = self.offsets[first : stop + 1]
             letters = self.letters[bounds[0] : bounds[-1]]
-            yield replace(self, headers=self.headers[first:stop], letters=letters, offsets=bounds - bounds[0])
+            yield replace(
+                self,
+                headers=self.headers[first:stop],
+                letters=letters,
+                offsets=bounds - bounds[0],
+                error_rates=self._rates_of(slice(first, stop)),
+            )
 
     def without_gaps(self) -> Self:
         gaps = self._places_of(_IS_GAP)
@@ -129,6 +143,12 @@ class SequenceBatch:
         if self.codes.max(initial=0) < MISSING:  # The usual case, and several times quicker to tell.
             return np.empty(0, np.int64)
         return np.flatnonzero(self.codes == MISSING)
+
+    def _rates(self) -> Floats:
+        return np.zeros(len(self), np.float32) if self.error_rates is None else self.error_rates
+
+    def _rates_of(self, rows: Ints | slice) -> Floats | None:
+        return None if self.error_rates is None else self.error_rates[rows]
 
     def _places_of(self, is_wanted: Bools) -> Ints:
         return self.missing_places[is_wanted[self.letters[self.missing_places]]]

@@ -16,6 +16,7 @@ from nucsift.io.fasta_scanner import (
     NEEDS_MORE,
     NO_HEADER,
     TRUNCATED,
+    Buffers,
     count_lines,
     scan_records,
 )
@@ -86,7 +87,9 @@ def _scan(stream: BinaryIO, name: str, max_length: int, head: bytes) -> Iterator
         letters = np.empty(len(text), np.uint8)
         headers = np.empty(len(text), np.uint8)
         offsets = np.empty(BATCH_RECORDS + 1, np.int64)
-        ending, count, used, header_bytes = scan_records(text, is_fastq, is_last, letters, offsets, headers)
+        rates = np.empty(BATCH_RECORDS, np.float32)
+        buffers = Buffers(letters, offsets, headers, rates)
+        ending, count, used, header_bytes = scan_records(text, is_fastq, is_last, buffers)
         if b"\0" in data:
             _refuse_binary(name)
         line += count_lines(text[:used])
@@ -95,7 +98,12 @@ def _scan(stream: BinaryIO, name: str, max_length: int, head: bytes) -> Iterator
             raise NucsiftError(f"{name}, line {line}: {_FASTQ_PROBLEMS[ending]}")
         if count:
             lines = str(headers[: header_bytes - 1].data, "utf-8", TEXT_ERRORS).split("\n")
-            yield SequenceBatch(lines, letters[: offsets[count]], offsets[: count + 1])
+            yield SequenceBatch(
+                lines,
+                letters[: offsets[count]],
+                offsets[: count + 1],
+                error_rates=rates[:count] if is_fastq else None,
+            )
         if ending == FULL:
             continue
         if is_last:

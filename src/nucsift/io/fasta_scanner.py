@@ -1,8 +1,10 @@
 """Kernels that split FASTA and FASTQ text into records."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from nucsift.core.arrays import Bytes, Ints
+from nucsift.core.arrays import Bytes, Floats, Ints
 from nucsift.core.intrinsics import WIDTH, bits_above, copy_vector, trailing_zeros
 from nucsift.core.jit import inline, kernel
 from nucsift.core.sequences import IGNORED_BYTES
@@ -18,17 +20,27 @@ _KINDS[[_LF, _CR]] = _LINE_END
 _KINDS[list(b";#")] = _COMMENT
 # These end a sequence even in mid-line, as after `cat` on a file with no final newline.
 _KINDS[[_GREATER, _PLUS, _AT]] = _MARK
+# The chance of an error at each quality, by Phred's definition. Quality 0 is what stands where none is known.
+_ERROR_CHANCES = np.append(np.zeros(34), 10 ** (-np.arange(1, 223) / 10)).astype(np.float32)
+
+
+class Buffers(NamedTuple):
+    """What a scan fills: the fields of a `SequenceBatch`, with the headers one to a line."""
+
+    letters: Bytes
+    offsets: Ints
+    headers: Bytes
+    error_rates: Floats
 
 
 @kernel
-def scan_records(
-    text: Bytes, is_fastq: bool, is_last: bool, letters: Bytes, offsets: Ints, headers: Bytes
-) -> tuple[int, int, int, int]:
-    """Copy the whole records at the start of `text` to `letters` and `headers` (one a line).
+def scan_records(text: Bytes, is_fastq: bool, is_last: bool, buffers: Buffers) -> tuple[int, int, int, int]:
+    """Copy the whole records at the start of `text` to the buffers.
 
     Returns:
         How the scan ended, the number of records, and the bytes used of `text` and of `headers`.
     """
+    letters, offsets, headers, error_rates = buffers
     count = used = header_bytes = 0
     offsets[0] = 0
     while count + 1 < len(offsets):
@@ -43,7 +55,8 @@ def scan_records(
         )
         has_quality, unmatched = end < len(text), 0
         if is_fastq:
-            end, unmatched = _skip_quality(text, _line_end(text, end), filled - offsets[count])
+            end, unmatched, errors = _read_qualities(text, _line_end(text, end), filled - offsets[count])
+            error_rates[count] = errors / max(filled - offsets[count], 1)
         if end == len(text) and not is_last:
             return NEEDS_MORE, count, used, header_bytes
         if is_fastq and (unmatched or not has_quality):
@@ -130,12 +143,14 @@ def _copy_plain_letters(text: Bytes, place: int, letters: Bytes, filled: int) ->
 
 
 @inline
-def _skip_quality(text: Bytes, place: int, unmatched: int) -> tuple[int, int]:
+def _read_qualities(text: Bytes, place: int, unmatched: int) -> tuple[int, int, float]:
     """Qualities may be wrapped and may start with `@`, so only their number tells where they end."""
+    errors = np.float32(0)
     while unmatched > 0 and place < len(text):
         end = _line_end(text, place + 1)
         line = text[place + 1 : end]
         for index in range(len(line)):
             unmatched -= line[index] > _SPACE
+            errors += _ERROR_CHANCES[line[index]]
         place = end
-    return place, unmatched
+    return place, unmatched, float(errors)

@@ -4,6 +4,7 @@ import json
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -66,3 +67,15 @@ def refuse_newer(version: int, newest: int, name: str) -> None:
             "upgrade nucsift"
         )
     require(version >= 1)
+
+
+def pack_shipped(tensors: Tensors, header: Mapping[str, Any]) -> bytes:
+    """A file that only the package holds, and that so needs no format version."""
+    return pack(tensors, {**header, "checksum": checksum(tensors, sorted(tensors))})
+
+
+def read_shipped(path: Path) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+    with reading(str(path), "file of nucsift's", "install nucsift again"):
+        tensors, header = unpack(path.read_bytes())
+        require(header["checksum"] == checksum(tensors, sorted(tensors)))
+    return tensors, header

@@ -57,9 +57,9 @@ def composition(transcripts: Transcripts) -> Doubles:
 
 @kernel
 def _find_longest_orfs(transcripts: Transcripts, buffer: Bytes, orfs: Ints) -> None:
-    codes, starts, stops = transcripts
+    codes, starts, stops, recoding = transcripts
     for row in range(len(starts)):
-        codons = buffer[: read_codons(codes[starts[row] : stops[row]], buffer)]
+        codons = buffer[: read_codons(codes[starts[row] : stops[row]], recoding, buffer)]
         orf = orfs[row]
         for frame in range(3):
             place = frame
@@ -85,7 +85,7 @@ def _describe(
     buffer: Bytes,
     features: Floats,
 ) -> None:
-    codes, starts, stops = transcripts
+    codes, starts, stops, recoding = transcripts
     for row in range(len(starts)):
         bases, out = codes[starts[row] : stops[row]], features[row]
         start, end, has_stop = orfs[row, 0], orfs[row, 1], orfs[row, 2]
@@ -103,7 +103,7 @@ def _describe(
             if 0 <= start + shift < len(bases) and bases[start + shift] != MISSING:
                 out[START_BIAS] += start_bias[index, bases[start + shift]] / len(BIAS_PLACES)
         triplets = 0
-        for triplet in buffer[: read_codons(bases[start:end], buffer) : 3]:
+        for triplet in buffer[: read_codons(bases[start:end], recoding, buffer) : 3]:
             if triplet != UNKNOWN_CODON:
                 out[TRIPLETS + triplet] += np.float32(1)
                 triplets += 1
@@ -147,7 +147,7 @@ def _score_kmers(bases: Bytes, bias: Floats, out: Floats) -> int:
 
 @kernel
 def _add_frequencies(transcripts: Transcripts, totals: Doubles) -> None:
-    codes, starts, stops = transcripts
+    codes, starts, stops, _ = transcripts
     for row in range(len(starts)):
         bases = codes[starts[row] : stops[row]]
         for k in range(1, MAX_K + 1):

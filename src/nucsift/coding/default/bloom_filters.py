@@ -23,7 +23,7 @@ DNA_WORD_CODONS = 6
 
 # Residues that often replace each other are one letter, so that words survive in distant relatives.
 _GROUPS = ("ILVM", "KR", "DE", "ST", "FY", "A", "C", "G", "H", "N", "P", "Q", "W", "*")
-_LETTERS = np.array(
+RESIDUE_GROUPS = np.array(
     [next(n for n, group in enumerate(_GROUPS, 1) if residue in group) for residue in amino_acids()] + [0],
     np.uint64,
 )
@@ -32,8 +32,8 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _ONE = np.uint64(1)
 
 
-def protein_filter(coding_sequences: Transcripts) -> Filter:
-    cells = np.zeros(PROTEIN_CELLS, np.uint64)
+def protein_filter(coding_sequences: Transcripts, size: int = PROTEIN_CELLS) -> Filter:
+    cells = np.zeros(size, np.uint64)
     buffer = coding_sequences.longest
     _add_proteins(coding_sequences, np.empty(buffer, np.uint8), np.empty(buffer, np.uint64), cells)
     return cells
@@ -71,18 +71,18 @@ def mark_noncoding_words(codons: Bytes, events: Sums, cells: Filter, marks: Byte
 
 @kernel
 def _add_proteins(transcripts: Transcripts, codon_buffer: Bytes, buffer: Filter, cells: Filter) -> None:
-    codes, starts, stops = transcripts
+    codes, starts, stops, recoding = transcripts
     for row in range(len(starts)):
-        codons = codon_buffer[: read_codons(codes[starts[row] : stops[row]], codon_buffer)]
+        codons = codon_buffer[: read_codons(codes[starts[row] : stops[row]], recoding, codon_buffer)]
         for index in range(_sample_peptides(codons, 0, len(codons), buffer)):
             cells[_cell(cells, buffer[index])] |= _bits(buffer[index])
 
 
 @kernel
 def _add_noncoding(transcripts: Transcripts, codon_buffer: Bytes, cells: Filter) -> None:
-    codes, starts, stops = transcripts
+    codes, starts, stops, recoding = transcripts
     for row in range(len(starts)):
-        codons = codon_buffer[: read_codons(codes[starts[row] : stops[row]], codon_buffer)]
+        codons = codon_buffer[: read_codons(codes[starts[row] : stops[row]], recoding, codon_buffer)]
         for place in range(len(codons) - 3 * (DNA_WORD_CODONS - 1)):
             if is_event(codons[place]):
                 hashed = _dna_word(codons, place)
@@ -94,7 +94,7 @@ def _sample_peptides(codons: Bytes, start: int, end: int, hashes: Filter) -> int
     """Write the hashes of half of the peptides, chosen by hash, and count them."""
     word, count = np.uint64(0), np.uint64(0)
     for place in range(start, end, 3):
-        word = word << np.uint64(4) | _LETTERS[codons[np.uint64(place)]]
+        word = word << np.uint64(4) | RESIDUE_GROUPS[codons[np.uint64(place)]]
         hashes[count] = hashed = (word & _PEPTIDE_MASK) * _MIXER
         count += hashed >> np.uint64(63) if place >= start + 3 * (PEPTIDE_LENGTH - 1) else np.uint64(0)
     return int(np.int64(count))

@@ -33,7 +33,7 @@ from nucsift.coding.default.candidates import (
     score_frames,
     start_context,
 )
-from nucsift.coding.transcripts import UNKNOWN_CODON, Transcripts, read_codons
+from nucsift.coding.transcripts import UNKNOWN_CODON, Transcripts, read_codons, stop_chance
 from nucsift.core.arrays import Bytes, Floats, Ints
 from nucsift.core.genetic_codes import STOP, amino_acids
 from nucsift.core.jit import inline, kernel
@@ -112,14 +112,14 @@ def gather_evidence(transcripts: Transcripts, tables: Tables) -> tuple[Floats, I
 def _gather(
     transcripts: Transcripts, tables: Tables, buffers: _Buffers, candidates: Ints, evidence: Floats
 ) -> None:
-    codes, starts, stops = transcripts
+    codes, starts, stops, recoding = transcripts
     dicodons, flanks, context, proteins, noncoding = tables
     marks = buffers.marks
     for row in range(len(starts)):
         bases, out, best = codes[starts[row] : stops[row]], evidence[row], candidates[row]
         if len(bases) < 3:
             continue
-        codons = buffers.codons[: read_codons(bases, buffers.codons)]
+        codons = buffers.codons[: read_codons(bases, recoding, buffers.codons)]
         sums = buffers.sums[: len(bases) + 1]
         known, gc, cpg = composition(bases)
         score_frames(codons, dicodons[composition_class(gc, cpg)], sums)
@@ -148,7 +148,7 @@ def _gather(
             # Runs of N hold no stop, and are no evidence.
             length = (end - start) / 3 * _describe_protein(codons[start:read_end], buffers.counts, orf)
             orf[column.CODONS] = _log1p(length)
-            orf[column.CHANCE] = _squash(length * (1 - gc) ** 2 * (1 + gc) / 8)  # The stops expected.
+            orf[column.CHANCE] = _squash(length * stop_chance(gc, recoding))  # The stops expected.
 
 
 @inline

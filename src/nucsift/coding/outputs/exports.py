@@ -1,13 +1,13 @@
 """Calls as the files that the next step needs: sequences and annotations."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from nucsift.coding.calls import CODING, NONCODING, Calls
 from nucsift.coding.orfs import HAS_START, HAS_STOP, ORF_TYPES
-from nucsift.coding.outputs.protein import translate
+from nucsift.core.arrays import Ints
 from nucsift.core.sequences import SequenceBatch
 from nucsift.io.annotations import TranscriptModel
 from nucsift.io.fasta import format_fasta
@@ -18,8 +18,7 @@ _OTHER_STRAND = {"+": "-", "-": "+", ".": "-"}
 
 def orf_columns(calls: Calls) -> dict[str, list[str | None]]:
     rows = range(len(calls.batch))
-    orfs = calls.orf_sequences(np.array(rows))
-    batches = {"cds": orfs, "protein": translate(orfs)}
+    batches = {"cds": calls.orf_sequences(np.array(rows)), "protein": calls.proteins(np.array(rows))}
     return {name: [batch.sequence(row) or None for row in rows] for name, batch in batches.items()}
 
 
@@ -32,21 +31,21 @@ def noncoding_fasta(calls: Calls) -> bytes:
 
 
 def cds_fasta(calls: Calls) -> bytes:
-    return format_fasta(_coding_orfs(calls))
+    return _orf_fasta(calls, calls.orf_sequences)
 
 
 def protein_fasta(calls: Calls) -> bytes:
-    return format_fasta(translate(_coding_orfs(calls)))
+    return _orf_fasta(calls, calls.proteins)
 
 
-def _coding_orfs(calls: Calls) -> SequenceBatch:
+def _orf_fasta(calls: Calls, sequences_of: Callable[[Ints], SequenceBatch]) -> bytes:
     rows = np.flatnonzero((calls.labels == CODING) & calls.has_orf)
     facts = (values[rows].tolist() for values in (*calls.orf_bounds(), calls.is_reverse, calls.orfs.kinds))
     headers = [
         f"{calls.batch.ids[row]} orf={start + 1}-{end} strand={'+-'[is_reverse]} type={ORF_TYPES[kind]}"
         for row, start, end, is_reverse, kind in zip(rows.tolist(), *facts, strict=True)
     ]
-    return replace(calls.orf_sequences(rows), headers=headers)
+    return format_fasta(replace(sequences_of(rows), headers=headers))
 
 
 def gtf(calls: Calls) -> bytes:
@@ -60,7 +59,7 @@ def gtf(calls: Calls) -> bytes:
 def _gtf_lines(calls: Calls, row: int, model: TranscriptModel) -> Iterator[str]:
     if not model.exons:
         return
-    start, end, kind = (int(values[row]) for values in calls.orfs)
+    start, end, kind, _ = (int(values[row]) for values in calls.orfs)
     has_cds = calls.labels[row] == CODING and start < end
     strand = model.strand
     if has_cds:

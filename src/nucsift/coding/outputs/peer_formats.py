@@ -4,8 +4,8 @@ import numpy as np
 
 from nucsift.coding.calls import Calls
 from nucsift.coding.model_file import load_model
-from nucsift.coding.orfs import HAS_START, HAS_STOP
-from nucsift.coding.outputs.protein import fickett_scores, hexamer_scores, isoelectric_points, translate
+from nucsift.coding.orfs import HAS_START, HAS_STOP, translate
+from nucsift.coding.outputs.protein import fickett_scores, hexamer_scores, isoelectric_points
 from nucsift.core.table import Table
 
 
@@ -39,7 +39,7 @@ def cpc2_table(calls: Calls) -> Table:
             "transcript_length": calls.batch.lengths,
             "peptide_length": orfs.lengths // 3,
             "Fickett_score": fickett_scores(calls.batch.reverse_complement(calls.is_reverse)).round(4),
-            "pI": isoelectric_points(translate(orfs)).round(4),
+            "pI": isoelectric_points(translate(orfs, calls.codes)).round(4),
             "ORF_integrity": np.where(calls.orfs.kinds == HAS_START + HAS_STOP, 1, -1),
             "coding_probability": calls.probability,
             "label": calls.label_names,

@@ -1,15 +1,13 @@
-"""Translation, and the classic measures of an ORF that CPAT's and CPC2's tables hold."""
+"""The classic measures of an ORF that CPAT's and CPC2's tables hold."""
 
 import numpy as np
 
 from nucsift.coding.default.candidates import CODON_KINDS, NAT, Scores16
-from nucsift.coding.transcripts import UNKNOWN_CODON, codon_of, is_stop
+from nucsift.coding.transcripts import UNKNOWN_CODON, codon_of
 from nucsift.core.arrays import Bytes, Doubles, Ints
-from nucsift.core.genetic_codes import amino_acids, stop_codons
+from nucsift.core.genetic_codes import stop_codons
 from nucsift.core.jit import kernel
-from nucsift.core.sequences import MISSING, SequenceBatch, offsets_of
-
-_RESIDUES = np.frombuffer(f"{amino_acids()}X".encode(), np.uint8)
+from nucsift.core.sequences import MISSING, SequenceBatch
 
 # Fickett (1982), Nucleic Acids Res. 10:5303. Rows are A, C, G, T; columns run from low values to high.
 _POSITION_LIMITS = (1.1, 1.2, 1.3, 1.4, 1.5, 1.6, 1.7, 1.8, 1.9)
@@ -34,14 +32,6 @@ _ACIDIC_PKS = {"D": 4.05, "E": 4.45, "C": 9.0, "Y": 10.0}
 _N_TERMINAL_PKS = {"A": 7.59, "M": 7.0, "S": 6.93, "P": 8.36, "T": 6.82, "V": 7.44, "E": 7.7}
 _C_TERMINAL_PKS = {"D": 4.55, "E": 4.75}
 _PH_RANGE = (4.05, 12.0)
-
-
-def translate(orfs: SequenceBatch) -> SequenceBatch:
-    """The proteins of whole-codon ORFs, without the final stop. A codon with an unknown base is X."""
-    letters = np.empty(len(orfs.letters) // 3, np.uint8)
-    lengths = np.empty(len(orfs), np.int64)
-    _translate(orfs.codes, orfs.offsets, letters, lengths)
-    return SequenceBatch(orfs.headers, letters[: lengths.sum()], offsets_of(lengths))
 
 
 def fickett_scores(batch: SequenceBatch) -> Doubles:
@@ -105,20 +95,6 @@ def _count(values: Bytes, offsets: Ints, counts: Ints) -> None:
             tally = counts[row, phase]
             for place in range(offsets[row] + phase, offsets[row + 1], phases):
                 tally[values[np.uint64(place)]] += 1
-
-
-@kernel
-def _translate(codes: Bytes, offsets: Ints, letters: Bytes, lengths: Ints) -> None:
-    filled = 0
-    for row in range(len(lengths)):
-        bases = codes[offsets[row] : offsets[row + 1]]
-        protein = letters[filled:]
-        codon = np.uint8(UNKNOWN_CODON)
-        for index in range(len(bases) // 3):
-            codon = codon_of(bases[3 * index], bases[3 * index + 1], bases[3 * index + 2])
-            protein[index] = _RESIDUES[codon]
-        lengths[row] = len(bases) // 3 - is_stop(codon)
-        filled += lengths[row]
 
 
 @kernel

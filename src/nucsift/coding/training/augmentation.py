@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from numpy.random import Generator
@@ -63,7 +64,9 @@ def antisense(examples: Examples, random: Generator) -> Examples:
     """The other strand of an mRNA often has a long ORF, and encodes nothing."""
     pieces = _half_truncated(examples, random)
     nothing = np.zeros(len(examples))
-    return Examples(pieces.batch.reverse_complement(), nothing > 0, pieces.weights, 0 * pieces.cds, nothing)
+    return Examples(
+        pieces.batch.reverse_complement(), nothing > 0, pieces.weights, 0 * pieces.cds, nothing, pieces.code
+    )
 
 
 def decoys(mrnas: Examples, random: Generator) -> tuple[SequenceBatch, Ints]:
@@ -111,7 +114,7 @@ def gc_shifted(examples: Examples, random: Generator) -> Examples:
     towards_gc = (random.random(len(pieces)) < 0.7).astype(np.int64)
     rates = random.uniform(0.1, 0.8, len(pieces))
     draws = random.integers(0, 256, (2, len(codes)), np.uint8)
-    _shift(codes, pieces.batch.offsets, pieces.cds, towards_gc, rates, draws)
+    _shift(codes, pieces.batch.offsets, pieces.cds, towards_gc, rates, draws, _synonym_tables(pieces.code))
     return replace(pieces, batch=replace(pieces.batch, letters=_LETTERS[codes]))
 
 
@@ -125,19 +128,23 @@ def _log_uniform(random: Generator, low: float, high: float, count: int) -> Ints
     return np.exp(random.uniform(np.log(low), np.log(high), count)).astype(np.int64)
 
 
-def _synonyms(towards_gc: bool) -> list[list[int]]:
+def _synonyms(towards_gc: bool, code: int) -> list[list[int]]:
     """For each codon, 256 synonyms to draw from, mostly with the wanted bases."""
-    residues = np.array(list(amino_acids()))
+    residues = np.array(list(amino_acids(code)))
     liking = np.array([(6.0 if towards_gc else 1 / 6) ** sum(map(codon.count, "GC")) for codon in CODONS])
     shares = (np.cumsum(liking * (residues == residue)) for residue in residues)
     return [np.searchsorted(share / share[-1], (np.arange(256) + 0.5) / 256).tolist() for share in shares]
 
 
-_SYNONYMS = np.array([_synonyms(False), _synonyms(True)], np.uint8)
+@cache
+def _synonym_tables(code: int) -> Bytes:
+    return np.array([_synonyms(False, code), _synonyms(True, code)], np.uint8)
 
 
 @kernel
-def _shift(codes: Bytes, offsets: Ints, cds: Ints, towards_gc: Ints, rates: Doubles, draws: Bytes) -> None:
+def _shift(
+    codes: Bytes, offsets: Ints, cds: Ints, towards_gc: Ints, rates: Doubles, draws: Bytes, synonyms: Bytes
+) -> None:
     for row in range(len(rates)):
         start, end = offsets[row] + cds[row, 0], offsets[row] + cds[row, 1]
         for place in range(offsets[row], offsets[row + 1]):
@@ -145,7 +152,7 @@ def _shift(codes: Bytes, offsets: Ints, cds: Ints, towards_gc: Ints, rates: Doub
                 if (place - start) % 3 == 0 and draws[0, place] < 256 * rates[row]:
                     codon = codon_of(codes[place], codes[place + 1], codes[place + 2])
                     if codon != UNKNOWN_CODON:
-                        new = _SYNONYMS[towards_gc[row], codon, draws[1, place]]
+                        new = synonyms[towards_gc[row], codon, draws[1, place]]
                         codes[place] = new >> 4
                         codes[place + 1] = new >> 2 & 3
                         codes[place + 2] = new & 3

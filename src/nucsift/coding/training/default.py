@@ -151,7 +151,7 @@ def _augmented(examples: Examples, random: Generator) -> Iterator[Examples]:
 
 
 def _measure(examples: Examples, tables: Tables, fold: int) -> Rows:
-    transcripts = without_tails(examples.batch)
+    transcripts = without_tails(examples.batch, examples.code)
     evidence, candidates = gather_evidence(transcripts, tables)
     start, end = (examples.cds - (transcripts.starts - examples.batch.offsets[:-1])[:, None]).T[:, :, None]
     starts, ends = candidates[:, :, START], candidates[:, :, END]

@@ -7,14 +7,13 @@ from typing import Self
 import numpy as np
 
 from nucsift.coding.csn.features import longest_orfs
-from nucsift.coding.transcripts import Transcripts
+from nucsift.coding.transcripts import Transcripts, recoding_of, with_tails
 from nucsift.core.arrays import Bools, Doubles, Ints
-from nucsift.core.genetic_codes import CODONS, stop_codons
+from nucsift.core.genetic_codes import CODONS, STANDARD_CODE, stop_codons
 from nucsift.core.sequences import SequenceBatch, offsets_of
 
 # `cds=1-90` (gffread writes it in capitals), and GENCODE's `|CDS:1-90|`.
 _CDS = re.compile(r"(?i)[\s|]cds[=:](\d+)-(\d+)")
-_STOPS = tuple(CODONS[index] for index in stop_codons())
 _GUESS_TRUST = 0.1
 # Curated sets hold fewer small and partial proteins than real assemblies do.
 _SHORT_CDS, _SHORT_CDS_WEIGHT = 450, 1.5
@@ -29,6 +28,7 @@ class Examples:
     weights: Doubles
     cds: Ints
     trust: Doubles
+    code: int
 
     def __len__(self) -> int:
         return len(self.batch)
@@ -38,7 +38,9 @@ class Examples:
 
     def with_batch(self, batch: SequenceBatch, rows: Ints) -> Self:
         """New sequences under the labels of `rows`."""
-        return type(self)(batch, self.is_coding[rows], self.weights[rows], self.cds[rows], self.trust[rows])
+        return type(self)(
+            batch, self.is_coding[rows], self.weights[rows], self.cds[rows], self.trust[rows], self.code
+        )
 
     def cut(self, starts: Ints, stops: Ints) -> Self:
         """Keep one span of each transcript."""
@@ -60,21 +62,23 @@ class Examples:
 
     def spans(self, rows: Ints, starts: Ints | int, stops: Ints) -> Transcripts:
         origins = self.batch.offsets[rows]
-        return Transcripts(self.batch.codes, origins + starts, origins + stops)
+        return Transcripts(self.batch.codes, origins + starts, origins + stops, recoding_of(self.code))
 
 
-def make_examples(batch: SequenceBatch, is_coding: Bools, species: Ints) -> Examples:
+def make_examples(
+    batch: SequenceBatch, is_coding: Bools, species: Ints, code: int = STANDARD_CODE
+) -> Examples:
     """Take each mRNA's CDS from its header, or else guess that it is the longest ORF."""
-    whole = Transcripts(batch.codes, batch.offsets[:-1], batch.offsets[1:])
-    cds = longest_orfs(whole)[:, :2] * is_coding[:, None]
+    stops = tuple(CODONS[index] for index in stop_codons(code))
+    cds = longest_orfs(with_tails(batch, code))[:, :2] * is_coding[:, None]
     # A partial mRNA's longest ORF is often not its CDS, unless that ORF is long.
     trust = np.where(cds[:, 1] - cds[:, 0] >= 300, _GUESS_TRUST, 0.0)
     for row in np.flatnonzero(is_coding).tolist():
         if (found := _CDS.search(batch.headers[row])) and (
-            span := _in_frame(batch.sequence(row), int(found[1]) - 1, int(found[2]))
+            span := _in_frame(batch.sequence(row), int(found[1]) - 1, int(found[2]), stops)
         ):
             cds[row], trust[row] = span, 1.0
-    return Examples(batch, is_coding, _weigh(is_coding, cds, species), cds, trust)
+    return Examples(batch, is_coding, _weigh(is_coding, cds, species), cds, trust, code)
 
 
 def _weigh(is_coding: Bools, cds: Ints, species: Ints) -> Doubles:
@@ -85,7 +89,7 @@ def _weigh(is_coding: Bools, cds: Ints, species: Ints) -> Doubles:
     return balanced
 
 
-def _in_frame(sequence: str, start: int, end: int) -> tuple[int, int] | None:
+def _in_frame(sequence: str, start: int, end: int, stops: tuple[str, ...]) -> tuple[int, int] | None:
     """The one frame of an annotated span that has no inner stop. A partial CDS may begin in mid-codon."""
     if start < 0:
         return None
@@ -93,9 +97,9 @@ def _in_frame(sequence: str, start: int, end: int) -> tuple[int, int] | None:
     frames = [
         frame
         for frame in ((0,) if text.startswith("ATG") else range(3))
-        if not any(text[place : place + 3] in _STOPS for place in range(frame, len(text) - 5, 3))
+        if not any(text[place : place + 3] in stops for place in range(frame, len(text) - 5, 3))
     ]
-    if len(frames) > 1 and text.endswith(_STOPS):
+    if len(frames) > 1 and text.endswith(stops):
         frames = [frame for frame in frames if frame == len(text) % 3]
     if len(frames) != 1 or len(text) < 6:
         return None

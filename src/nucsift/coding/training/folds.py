@@ -45,7 +45,7 @@ def _sharing_pairs(transcripts: Transcripts) -> tuple[Ints, Ints]:
 @kernel
 def _sample_words(transcripts: Transcripts, counts: Ints, words: Ints) -> None:
     """Count each transcript's sampled words, and store as many as fit in `words`."""
-    codes, starts, stops = transcripts
+    codes, starts, stops, _ = transcripts
     total = 0
     for row in range(len(starts)):
         word = run = counts[row] = 0

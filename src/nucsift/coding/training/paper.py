@@ -32,7 +32,9 @@ def fit_paper_model(
 def fit_features(transcripts: Transcripts, is_coding: Bools) -> tuple[dict[str, Floats], Floats]:
     """Fit the tables and the scaling; return them with the scaled features."""
     orfs = longest_orfs(transcripts)
-    in_orfs = Transcripts(transcripts.codes, transcripts.starts + orfs[:, 0], transcripts.starts + orfs[:, 1])
+    in_orfs = transcripts._replace(
+        starts=transcripts.starts + orfs[:, 0], stops=transcripts.starts + orfs[:, 1]
+    )
     classes = np.flatnonzero(is_coding), np.flatnonzero(~is_coding)
     kmer_bias = np.array(
         [

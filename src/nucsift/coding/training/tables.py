@@ -140,9 +140,9 @@ def _classify(codes: Bytes, offsets: Ints, classes: Ints) -> None:
 def _count_hexamers(
     transcripts: Transcripts, classes: Ints, step: int, buffer: Bytes, counts: Doubles
 ) -> None:
-    codes, starts, stops = transcripts
+    codes, starts, stops, recoding = transcripts
     for row in range(len(starts)):
-        codons = buffer[: read_codons(codes[starts[row] : stops[row]], buffer)]
+        codons = buffer[: read_codons(codes[starts[row] : stops[row]], recoding, buffer)]
         table = counts[classes[row]]
         for place in range(3, len(codons), step):
             table[codons[place - 3], codons[place]] += 1

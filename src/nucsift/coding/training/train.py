@@ -2,19 +2,22 @@
 
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from nucsift import __version__, defaults
+from nucsift.coding.calls import make_calls
 from nucsift.coding.csn.model import PaperModel
 from nucsift.coding.default.model import DefaultModel
-from nucsift.coding.inputs import reasons_not_to_score
+from nucsift.coding.inputs import Records, reasons_not_to_score
 from nucsift.coding.labelled import Labelled, read_labelled
 from nucsift.coding.model import Model, probability_of
 from nucsift.coding.model_file import load_model
+from nucsift.coding.reading import Reading, check_reading, learn_reading
 from nucsift.coding.training import augmentation, default, paper
-from nucsift.coding.training.artefacts import find_artefacts
+from nucsift.coding.training.artefacts import find_artefacts, require_orfs
 from nucsift.coding.training.examples import make_examples
 from nucsift.coding.training.folds import FOLDS, assign_folds
 from nucsift.coding.transcripts import without_tails
@@ -38,6 +41,8 @@ def train_model(
     genome: PathLike | None = None,
     method: str = defaults.MODEL,
     base: PathLike | Model | None = defaults.MODEL,
+    strand: str = defaults.AUTO,
+    code: int | str = defaults.AUTO,
     epochs: int | None = None,
     redraw_every: int | None = None,
     seed: int = defaults.SEED,
@@ -53,6 +58,8 @@ def train_model(
         genome: The FASTA file that annotations refer to.
         method: `default`, or `csn-paper` for the published network, which always starts afresh.
         base: The model to fine-tune, or None to start afresh.
+        strand: As for `classify_transcripts`, like `code`. Both are learned from the mRNAs. With `both`, each
+            transcript is turned to its likelier strand.
         epochs: By default 12, or 60 for `csn-paper`.
         redraw_every: For `csn-paper`, draw new references every so many epochs.
         seed: One seed gives one model, at any number of threads.
@@ -66,22 +73,26 @@ def train_model(
         NucsiftError: An input cannot be used, or a class is too small.
     """
     _check_options(method, epochs, redraw_every, seed)
+    check_reading(strand, code)
     if method == PaperModel.method and base not in (None, defaults.MODEL):
         raise UsageError("csn-paper always starts afresh; leave out --base")
     epochs = epochs or defaults.EPOCHS[method]
     start = _load_base(base) if method == DefaultModel.method else None
     random = np.random.default_rng(seed)
     data = _usable(read_labelled(coding, noncoding, annotation, genome))
-    for artefact in find_artefacts(data):
+    reading = learn_reading([data.mrnas()], strand, code)
+    data = _oriented(data, reading)
+    require_orfs(data, reading.code)
+    for artefact in find_artefacts(data, reading.code):
         log.warning("%s", artefact)
     files = _describe_files(data)
     log.info("grouping transcripts by gene")
     folds = assign_folds(without_tails(data.batch), data.genes, seed)
     if has_decoys := bool(data.is_coding.all()):
         log.warning("no lncRNAs were given: decoys made from the mRNAs stand in, and flatter the figures")
-        data, folds = _with_decoys(data, folds, random)
+        data, folds = _with_decoys(data, folds, reading.code, random)
     _require_both_classes(data.is_coding, folds)
-    transcripts, species = without_tails(data.batch), _species(data)
+    transcripts, species = without_tails(data.batch, reading.code), _species(data)
     with one_blas_thread():
         if method == PaperModel.method:
             rows = np.flatnonzero(folds != 0)
@@ -92,7 +103,7 @@ def train_model(
             model: Model = PaperModel(fitted, {})
             log_odds = model.score(transcripts.select(held_out)).log_odds
         else:
-            examples = make_examples(data.batch, data.is_coding, species)
+            examples = make_examples(data.batch, data.is_coding, species, reading.code)
             tensors, held_out, log_odds = default.fit_default_model(
                 examples, folds, start, epochs, seed, threads
             )
@@ -103,6 +114,7 @@ def train_model(
     model.provenance = {
         "nucsift_version": __version__,
         "base": start and start.identity,
+        **reading.about,
         "epochs": epochs,
         "redraw_every": redraw_every,
         "seed": seed,
@@ -142,14 +154,26 @@ def _usable(data: Labelled) -> Labelled:
     return data
 
 
+def _oriented(data: Labelled, reading: Reading) -> Labelled:
+    """Unoriented transcripts, each on the strand that the shipped model would judge it by."""
+    if reading.strand == "forward":
+        return data
+    calls = make_calls(Records(data.batch), load_model(), reading, defaults.CUTOFF)
+    return replace(data, batch=data.batch.reverse_complement(calls.is_reverse))
+
+
 def _require_both_classes(is_coding: Bools, folds: Ints) -> None:
     if any(len(np.unique(is_coding[rows])) < 2 for rows in (folds == fold for fold in range(FOLDS))):
         raise NucsiftError("the transcripts come from too few genes to hold some out; give more genes")
 
 
-def _with_decoys(data: Labelled, folds: Ints, random: np.random.Generator) -> tuple[Labelled, Ints]:
+def _with_decoys(
+    data: Labelled, folds: Ints, code: int, random: np.random.Generator
+) -> tuple[Labelled, Ints]:
     """A decoy shares its mRNA's fold."""
-    batch, parents = augmentation.decoys(make_examples(data.batch, data.is_coding, data.sources), random)
+    batch, parents = augmentation.decoys(
+        make_examples(data.batch, data.is_coding, data.sources, code), random
+    )
     is_coding = np.arange(len(folds) + len(batch)) < len(folds)
     both = SequenceBatch.concatenate([data.batch, batch])
     labelled = Labelled(both, is_coding, (~is_coding).astype(np.int64), ["all", "decoys"], [None] * len(both))

@@ -16,7 +16,6 @@ from nucsift.barcodes.outgroups.default.evidence import Evidence
 from nucsift.core.arrays import Doubles, sigmoid
 from nucsift.io import tensor_files
 
-FORMAT_VERSION = 2
 MODEL_PATH = Path(__file__).with_name("models") / "outgroups.safetensors"
 LAYERS = 3
 
@@ -104,25 +103,15 @@ def serialise(models: Mapping[str, Model], provenance: Mapping[str, Any]) -> byt
     tensors = {
         f"{use}/{name}": tensor for use, model in models.items() for name, tensor in model.tensors.items()
     }
-    header = {
-        "format_version": FORMAT_VERSION,
-        "inputs": {use: model.inputs for use, model in models.items()},
-        "checksum": tensor_files.checksum(tensors, sorted(tensors)),
-        "provenance": provenance,
-    }
-    return tensor_files.pack(tensors, header)
+    inputs = {use: model.inputs for use, model in models.items()}
+    return tensor_files.pack_shipped(tensors, {"inputs": inputs, "provenance": provenance})
 
 
 @cache
 def shipped_models() -> dict[str, Model]:
     """The model for a `set` that is judged by itself, and the one for a trusted `reference`."""
-    with tensor_files.reading(str(MODEL_PATH), "model of outgroups", "install nucsift again"):
-        tensors, header = tensor_files.unpack(MODEL_PATH.read_bytes())
-        tensor_files.require(header["format_version"] == FORMAT_VERSION)
-        tensor_files.require(header["checksum"] == tensor_files.checksum(tensors, sorted(tensors)))
-        return {
-            use: Model(
-                inputs, {key.partition("/")[2]: tensors[key] for key in tensors if key.startswith(use)}
-            )
-            for use, inputs in header["inputs"].items()
-        }
+    tensors, header = tensor_files.read_shipped(MODEL_PATH)
+    return {
+        use: Model(inputs, {key.partition("/")[2]: tensors[key] for key in tensors if key.startswith(use)})
+        for use, inputs in header["inputs"].items()
+    }

@@ -1,0 +1,91 @@
+"""Mitochondrial mRNAs among nuclear ones. Their TGAs are tryptophans, so the nuclear code breaks their ORFs.
+
+They encode only a dozen families of protein, and are known by those proteins' peptides.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from nucsift.coding.default.bloom_filters import Filter, count_known_peptides
+from nucsift.coding.exceptions.known_proteins import known_proteins
+from nucsift.coding.transcripts import Transcripts, count_bases, is_stop, read_codons, recoding_of
+from nucsift.core.arrays import Bytes, Ints
+from nucsift.core.genetic_codes import CODONS
+from nucsift.core.jit import kernel
+
+# Vertebrates', plants', invertebrates', moulds' and echinoderms'. The first to read nearly as many known
+# peptides as any is taken.
+CODES, _NEARLY = (2, 1, 5, 4, 9), 0.93
+_FEWEST_STOPS_CODE = 5
+_STARTS = [CODONS.index(codon) for codon in ("ATG", "ATA", "ATT", "ATC", "GTG")]
+
+_MIN_BASES = 240  # ND4L has about 290. Only ATP8 is shorter, and it is too variable to be known.
+# One strand of a mitochondrial gene is poor in G or in C. Most other transcripts are not, and are spared.
+_MAX_RARER_SHARE = 0.205
+# So many of an ORF's sampled peptides must be known, and this share of them. By chance, one in thousands is.
+_MIN_KNOWN, _MIN_KNOWN_SHARE = 8, 0.12
+_KNOWN, _BEGIN, _END = range(3)
+
+
+class MitochondrialOrf(NamedTuple):
+    """`[start, end)` within transcript `row`, with its stop if it has one."""
+
+    row: int
+    code: int
+    start: int
+    end: int
+    has_start: bool
+
+
+def find_mitochondrial(transcripts: Transcripts, rows: Ints) -> Iterator[MitochondrialOrf]:
+    """The ORFs of those rows that hold a mitochondrial protein."""
+    rows = rows[_best_orfs(transcripts.select(rows), _FEWEST_STOPS_CODE)[:, _KNOWN] > 0]
+    if not len(rows):
+        return
+    by_code = np.stack([_best_orfs(transcripts.select(rows), code) for code in CODES], axis=1)
+    for row, orfs in zip(rows.tolist(), by_code, strict=True):
+        best = np.argmax(orfs[:, _KNOWN] >= _NEARLY * orfs[:, _KNOWN].max())
+        bases = transcripts.codes[transcripts.starts[row] : transcripts.stops[row]]
+        begin, end = orfs[best, _BEGIN:].tolist()
+        codons = bases[begin:end].reshape(-1, 3).astype(np.int64) @ [16, 4, 1]
+        # These mRNAs have no leader, so the start is the first that will do, unless the record is cut.
+        starts = np.flatnonzero(np.isin(codons[: 3 if begin < 3 else len(codons) // 4], _STARTS))
+        start = begin + 3 * int(starts[0] if len(starts) else 0)
+        yield MitochondrialOrf(row, CODES[best], start, end, has_start=bool(len(starts)))
+
+
+def _best_orfs(transcripts: Transcripts, code: int) -> Ints:
+    """For each transcript, the stop-free stretch with most known peptides, if it has enough; else zeros."""
+    orfs = np.zeros((transcripts.size, 3), np.int64)
+    codons, hashes = np.empty(transcripts.longest, np.uint8), np.empty(transcripts.longest, np.uint64)
+    words = known_proteins().mitochondrial_words
+    _find_best_orfs(transcripts._replace(recoding=recoding_of(code)), words, codons, hashes, orfs)
+    return orfs
+
+
+@kernel
+def _find_best_orfs(
+    transcripts: Transcripts, words: Filter, buffer: Bytes, hashes: Filter, orfs: Ints
+) -> None:
+    codes, starts, stops, recoding = transcripts
+    for row in range(len(starts)):
+        bases = codes[starts[row] : stops[row]]
+        _, c, g, _ = count_bases(bases)
+        if len(bases) < _MIN_BASES or min(c, g) > _MAX_RARER_SHARE * len(bases):
+            continue
+        codons = buffer[: read_codons(bases, recoding, buffer)]
+        for frame in range(3):
+            place = frame
+            while place < len(codons):
+                begin = place
+                while place < len(codons) and not is_stop(codons[np.uint64(place)]):
+                    place += 3
+                if place - begin >= _MIN_BASES:
+                    sampled, known, _ = count_known_peptides(codons, begin, place, words, hashes)
+                    if known >= max(_MIN_KNOWN, _MIN_KNOWN_SHARE * sampled, orfs[row, _KNOWN] + 1):
+                        orfs[row, _KNOWN] = known
+                        orfs[row, _BEGIN] = begin
+                        orfs[row, _END] = place + 3 * (place < len(codons))
+                place += 3
