@@ -7,7 +7,7 @@ import sys
 import pytest
 from Bio.Data.CodonTable import unambiguous_dna_by_id
 from Bio.Seq import translate
-from simulate_transcripts import mrna, reverse_complement
+from simulate_transcripts import mrna, noncoding, reverse_complement
 from transcript_tools import simulate, write_fasta
 
 from nucsift import NucsiftError, UsageError, classify_transcripts, evaluate_models, train_model
@@ -87,6 +87,11 @@ def test_the_ciliate_code_is_learned(records):
         ours == translate(gene[:-3], 6) for ours, gene in zip(calls["protein"], CILIATE_GENES, strict=True)
     ]
     assert sum(right) >= 0.9 * len(right)
+
+
+def test_long_lncrnas_are_no_ciliate_genes():
+    chance = random.Random(0)
+    assert classify_transcripts({str(n): noncoding(chance, 20_000) for n in range(60)}).about["code"] == 1
 
 
 @pytest.mark.parametrize(("code", "swaps"), [(10, {"TGC": "TGA"}), (12, {"CTG": "CTC", "TCG": "CTG"})])

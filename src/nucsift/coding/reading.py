@@ -112,7 +112,9 @@ def _is_ciliate(strands: list[SequenceBatch]) -> bool:
 
     standard, ciliate = longest(STANDARD_CODE), longest(CILIATE_CODE)
     is_broken = 2 * standard < ciliate
-    broken, whole = (int(np.sum((ciliate >= _LONG_ORF) & rows)) for rows in (is_broken, ~is_broken))
+    # Somewhere in a long record, a long stretch lacks TGA by chance. A gene's ORF fills much of its record.
+    is_gene = ciliate >= np.maximum(_LONG_ORF, strands[0].lengths / 2)
+    broken, whole = (int(np.sum(is_gene & rows)) for rows in (is_broken, ~is_broken))
     return bool(broken >= max(_FEWEST_CILIATE_GENES, _FEWEST_CILIATE_SHARE * len(standard), 2 * whole))
 
 
