@@ -75,7 +75,7 @@ def _sample(batches: Iterable[SequenceBatch]) -> SequenceBatch:
         rows = np.flatnonzero((batch.lengths >= 2 * _HASHED_BASES) & (batch.lengths <= _LONGEST_SAMPLED))
         hashes = _hashes(batch, rows)
         least = np.union1d(least, hashes if len(least) < _SAMPLE else hashes[hashes < least[-1]])[:_SAMPLE]
-        is_kept = np.isin(hashes, least) if len(rows) else rows > 0
+        is_kept = np.isin(hashes, least)
         if is_kept.any():
             parts.append((batch.take(rows[is_kept]), hashes[is_kept]))
         if len(parts) > 16:
@@ -122,7 +122,8 @@ def _is_unoriented(strands: list[SequenceBatch], code: int) -> bool:
     """Whether genes lie on the other strand about as often as on their own, or more."""
     if not len(strands[0]):
         return False
-    calls = [call_strand(batch, load_model(), code) for batch in strands]
+    model = load_model()
+    calls = [call_strand(batch, model, code) for batch in strands]
 
     def is_gene(strand: int) -> Bools:
         ours, theirs = calls[strand], calls[1 - strand]

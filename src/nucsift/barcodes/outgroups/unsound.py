@@ -90,10 +90,9 @@ def _pseudogenes(region: Region, rows: Ints, is_distant: Bools, threads: int | N
         return {}
     broken = np.array(list(reasons))
     sound = alignment.sites[np.setdiff1d(training, broken)]
-    changes = _protein_changes(alignment.sites[broken], sound, reading)
-    pairs = count_pairs(
-        bit_planes(alignment.sites[broken]), bit_planes(sound[spread(np.arange(len(sound)), _SAMPLE)])
-    )
+    sites = alignment.sites[broken]
+    changes = _protein_changes(sites, sound, reading)
+    pairs = count_pairs(bit_planes(sites), bit_planes(sound[spread(np.arange(len(sound)), _SAMPLE)]))
     nearest = np.min((pairs.different + 1) / (pairs.shared + 1), axis=1, initial=1) * region.bases[broken]
     is_decayed = changes >= np.maximum(_DECAYED_SITES, _DECAYED_SHARE * nearest)
     return {
