@@ -76,8 +76,8 @@ class Neighbours(NamedTuple):
         return Neighbours._make(values[rows] for values in self)
 
     def put(self, rows: Ints, other: "Neighbours") -> None:
-        for ours, theirs in zip(self, other, strict=True):
-            ours[rows] = theirs
+        for field in self._fields:
+            getattr(self, field)[rows] = getattr(other, field)
 
     def identity(self, rows: Ints, columns: Ints) -> Doubles:
         """The share of identical sites, or NaN for a column of -1 or one without a record."""
