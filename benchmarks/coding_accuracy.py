@@ -6,10 +6,19 @@ import numpy as np
 from timing import print_table
 from transcript_data import parser_for, read_split
 
-from nucsift import classify_transcripts
+from nucsift import Table, classify_transcripts
 from nucsift.core.metrics import calibration_error
 
 MODELS = ("default", "csn-paper")
+CLADES = {
+    **dict.fromkeys(("human", "mouse", "nanopore", "csn_test2", "deepcpp_small_orf"), "Mammals"),
+    "zebrafish": "Fish",
+    **dict.fromkeys(("fly", "worm"), "Invertebrates"),
+    **dict.fromkeys(("arabidopsis", "other_plants"), "Plants"),
+    **dict.fromkeys(("pombe", "pombe_contigs"), "Fungi"),
+    **dict.fromkeys(("plasmodium", "perkinsela", "ciliate"), "Protists"),
+    "housekeeping": "Several",
+}
 LONG_ORF = re.compile(r"ATG(?:(?!TAA|TAG|TGA)...){100}")
 
 
@@ -24,6 +33,13 @@ def annotated_cds(data):
     return spans, is_complete
 
 
+def set_by_set(batch, subsets, model):
+    """One run for each set, since strand, code and reads are learned from a whole input."""
+    rows = [np.flatnonzero(is_member) for is_member in subsets.values()]
+    tables = [classify_transcripts(batch.take(own), model=model) for own in rows]
+    return Table.concatenate(tables).take(np.argsort(np.concatenate(rows)))
+
+
 def error_rows(truth, tables, subsets):
     for name, rows in subsets.items():
         classes = [rows & truth, rows & ~truth]
@@ -33,10 +49,11 @@ def error_rows(truth, tables, subsets):
         }
         calibration = (
             f"{calibration_error(truth[rows], tables['default']['probability'][rows]):.3f}"
-            if classes[0].any()
+            if all(each.any() for each in classes)
             else ""
         )
         yield (
+            CLADES.get(name, "Mammals"),
             name,
             " + ".join(f"{each.sum():,}" for each in classes),
             f"{np.mean(rates['default']):.2f}",
@@ -60,8 +77,8 @@ def main():
     folder = parser_for(__doc__).parse_args().data
     for split in ("test", "published"):
         data, species = read_split(folder, split)
-        tables = {model: classify_transcripts(data.batch, model=model) for model in MODELS}
-        subsets = {name: species == name for name in np.unique(species)}
+        subsets = {name: species == name for name in sorted(set(species), key=list(CLADES).index)}
+        tables = {model: set_by_set(data.batch, subsets, model) for model in MODELS}
         if split == "test":
             spans, is_complete = annotated_cds(data)
             is_mammal = subsets["human"] | subsets["mouse"]
@@ -85,6 +102,7 @@ def main():
             )
         print_table(
             [
+                "Clade",
                 split.title(),
                 "mRNAs + lncRNAs",
                 "Error, %",

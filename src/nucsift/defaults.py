@@ -5,6 +5,7 @@ MODEL = "default"
 MODELS = ("default", "csn-paper")
 AUTO = "auto"
 STRANDS = (AUTO, "forward", "both")
+READS = (AUTO, "accurate", "raw")
 CUTOFF = 0.5
 CODING_FORMAT = "nucsift"
 CODING_FORMATS = ("nucsift", "cpat", "cpc2")

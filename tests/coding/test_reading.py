@@ -119,3 +119,25 @@ def test_train_refuses_mrnas_that_the_code_does_not_fit():
     many_stops = {codon: chance.choice(("TAA", "TAG")) for codon in ("CAA", "CAG", "GAA", "GAG", "AAG")}
     with pytest.raises(NucsiftError, match="no ORF to speak of in genetic code 1"):
         train_model(recoded(110, many_stops)[0], LNCRNAS, code=1)
+
+
+def with_errors(records, rate):
+    chance = random.Random(0)
+
+    def read(base):
+        return chance.choice(("", base + "C", "A")) if chance.random() < rate else base
+
+    return {name: "".join(map(read, text)) for name, text in records.items()}
+
+
+def test_raw_reads_are_recognised_and_judged_as_such():
+    chance = random.Random(0)
+    long_mrnas = {f"m{number}": mrna(chance, 600)[0] for number in range(400)}
+    reads = with_errors(long_mrnas, 0.1)
+    learned, given = classify_transcripts(reads), classify_transcripts(reads, reads="accurate")
+    assert (learned.about["reads"], given.about["reads"]) == ("raw", "accurate")
+    assert learned.about["noncoding"] < min(given.about["noncoding"] / 2, 80)
+    assert all(learned["note"])
+    assert classify_transcripts(with_errors(LNCRNAS, 0.1), reads="raw").about["coding"] < 25
+    for accurate in (long_mrnas, with_errors(long_mrnas, 0.002), LNCRNAS):
+        assert classify_transcripts(accurate).about["reads"] == "accurate"

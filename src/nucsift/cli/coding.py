@@ -10,6 +10,7 @@ from nucsift.cli.options import (
     cutoff_option,
     describe_reading,
     reading_options,
+    reads_option,
     shared_options,
 )
 from nucsift.cli.run import Run
@@ -24,6 +25,7 @@ from nucsift.cli.run import Run
     "--model", type=INPUT, default=defaults.MODEL, metavar="NAME|FILE", help="default, csn-paper or a file."
 )
 @reading_options
+@reads_option
 @cutoff_option
 @click.option(
     "--format",
@@ -46,6 +48,7 @@ def command(
     model: str,
     strand: str,
     code: int | str,
+    reads: str,
     cutoff: float,
     layout: str,
     **paths: str | None,
@@ -61,6 +64,7 @@ def command(
         model=model,
         strand=strand,
         code=code,
+        reads=reads,
         cutoff=cutoff,
         sequences=False,
         format=layout,

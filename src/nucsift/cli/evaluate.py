@@ -13,6 +13,7 @@ from nucsift.cli.options import (
     describe_reading,
     labelled_options,
     reading_options,
+    reads_option,
     shared_options,
 )
 from nucsift.cli.run import Run
@@ -21,6 +22,7 @@ from nucsift.cli.run import Run
 @click.command("evaluate", cls=ListingCommand)
 @labelled_options
 @reading_options
+@reads_option
 @click.option(
     "--model",
     "models",

@@ -107,6 +107,14 @@ def reading_options(command: Callback) -> Callback:
     return add_options(command, options)
 
 
+reads_option = click.option(
+    "--reads",
+    type=click.Choice(defaults.READS, case_sensitive=False),
+    default=defaults.AUTO,
+    help="raw is for uncorrected long reads with over 3% errors; auto learns it from the input.",
+)
+
+
 def describe_reading(about: Mapping[str, Any]) -> str:
     """What a run learned from its input, for the closing line."""
     learned = " ".join(f"--{name} {about[name]}" for name in about["learned"])

@@ -1,5 +1,6 @@
 """`nucsift train`."""
 
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import click
@@ -46,8 +47,8 @@ from nucsift.cli.run import Run
 def command(run: Run, base: str, afresh: bool, **options: Any) -> None:
     """Train a coding model for your own species.
 
-    It fine-tunes the shipped model, calibrates the result, and prints figures on held-out genes.
-    Without lncRNAs it works from the mRNAs alone.
+    It teaches the shipped model your sequences, refits it where held-out genes show that to be better, and
+    prints its figures on them.
     """
     if run.options["output"] == "-":
         raise UsageError("name the model file with -o")
@@ -58,16 +59,32 @@ def command(run: Run, base: str, afresh: bool, **options: Any) -> None:
     nucsift.save_model(model, run.output)
     lines = [
         f"wrote {run.options['output']}{describe_reading(model.provenance)}",
-        "Error on held-out genes (calibration error in brackets):",
+        *_describe(model.provenance),
     ]
-    width = max(len(row["set"]) for row in model.provenance["held_out"])
-    for row in model.provenance["held_out"]:
-        figures = (
-            f"{name} {row[name]['error']:6.2%} ({row[name]['calibration_error']:.3f})"
-            for name in ("new", "shipped")
-            if name in row
-        )
-        lines.append(f"  {row['set']:{width}} {row['records']:7,} records   " + "   ".join(figures))
     run.finish(
         nucsift.Table({}, {"method": model.method, **model.provenance}, command="train"), "\n".join(lines)
     )
+
+
+def _describe(provenance: Mapping[str, Any]) -> Iterator[str]:
+    rows = provenance["held_out"]
+    has_lncrnas = any("error" in row["new"] for row in rows)
+    if provenance["kept_base"]:
+        reason = (
+            "refitting was not clearly better" if has_lncrnas else "without lncRNAs, a refit would be worse"
+        )
+        yield f"It is the base model with your sequences added to those it knows: {reason}."
+    if has_lncrnas:
+        yield "Error on held-out genes (calibration error in brackets):"
+    else:
+        yield "mRNAs missed on held-out genes (this cannot rank the models; only real lncRNAs can):"
+    width = max(len(row["set"]) for row in rows)
+    for row in rows:
+        figures = (f"{name} {_figure(row[name])}" for name in ("new", "shipped") if name in row)
+        yield f"  {row['set']:{width}} {row['records']:7,} records   " + "   ".join(figures)
+
+
+def _figure(figures: Mapping[str, float]) -> str:
+    if "error" not in figures:
+        return f"{figures['missed']:6.2%}"
+    return f"{figures['error']:6.2%} ({figures['calibration_error']:.3f})"

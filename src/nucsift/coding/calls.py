@@ -1,10 +1,12 @@
 """A model's calls on one batch of records."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from nucsift.coding.default.model import DefaultModel
+from nucsift.coding.exceptions.frameshifts import ShiftedOrf, joined, read_through_frameshifts
 from nucsift.coding.inputs import LONGEST_USUAL_TRANSCRIPT, Records, reasons_not_to_score
 from nucsift.coding.model import Model, probability_of
 from nucsift.coding.orfs import NO_ORF, ORF_TYPES, Orfs, translate
@@ -20,19 +22,22 @@ from nucsift.coding.strand_calls import (
 from nucsift.coding.transcripts import without_tails
 from nucsift.core.arrays import Bools, Doubles, Ints
 from nucsift.core.genetic_codes import CODE_NAMES
-from nucsift.core.sequences import SequenceBatch
+from nucsift.core.sequences import SequenceBatch, offsets_of
 from nucsift.core.table import Integers, Table
 
 LABELS = ("noncoding", "coding", "unscored")
 NONCODING, CODING, UNSCORED = range(3)
 
 _MOSTLY_MISSING = 0.5
-_NOISY_READ = 0.025  # About quality 16, and just past the errors that the model was trained on.
+_NOISY_READ = 0.025  # About quality 16.
 
 
 @dataclass(frozen=True)
 class Calls:
-    """`batch` is the records without gaps. Each ORF has its strand in `is_reverse`, and a genetic code."""
+    """`batch` is the records without gaps. Each ORF has its strand in `is_reverse`, and a genetic code.
+
+    `shifted` holds, by row, the ORFs that change frame.
+    """
 
     records: Records
     batch: SequenceBatch
@@ -41,6 +46,7 @@ class Calls:
     is_reverse: Bools
     orfs: Orfs
     codes: Ints
+    shifted: dict[int, ShiftedOrf]
     notes: list[str | None]
 
     @cached_property
@@ -62,7 +68,15 @@ class Calls:
 
     def orf_sequences(self, rows: Ints) -> SequenceBatch:
         starts, ends = self.orf_bounds()
-        return self.batch.cut(rows, starts[rows], ends[rows]).reverse_complement(self.is_reverse[rows])
+        spans = self.batch.cut(rows, starts[rows], ends[rows]).reverse_complement(self.is_reverse[rows])
+        if not self.shifted:
+            return spans
+        parts = np.split(spans.letters, spans.offsets[1:-1])
+        for index in np.flatnonzero(np.isin(rows, list(self.shifted))).tolist():
+            parts[index] = joined(parts[index], self.shifted[rows[index]])
+        return replace(
+            spans, letters=np.concatenate(parts), offsets=offsets_of(list(map(len, parts[: len(rows)])))
+        )
 
     def proteins(self, rows: Ints) -> SequenceBatch:
         return translate(self.orf_sequences(rows), self.codes[rows])
@@ -99,27 +113,53 @@ class Calls:
 
 def make_calls(records: Records, model: Model, reading: Reading, cutoff: float) -> Calls:
     batch = records.batch.without_gaps()
-    best = call_strand(batch, model, reading.code)
+    raw = reading.reads == "raw"
+    best = call_strand(batch, model, reading.code, raw=raw)
     is_reverse = np.zeros(len(batch), np.bool_)
     if len(rows := _rows_to_turn(records, reading.strand == "both")):
         turned = (batch if len(rows) == len(batch) else batch.take(rows)).reverse_complement()
-        is_reverse[best.replace_where_worse(rows, call_strand(turned, model, reading.code))] = True
+        is_reverse[best.replace_where_worse(rows, call_strand(turned, model, reading.code, raw=raw))] = True
     probability, orfs = probability_of(best.log_odds), best.orfs
     labels = (probability >= cutoff).astype(np.int64)
-    notes = _notes(batch, best, labels)
+    notes = _notes(batch, best, labels, raw=raw)
     reasons = _too_noisy(batch, labels) | reasons_not_to_score(batch, without_tails(batch))
     for row, reason in reasons.items():
         has_no_exons = records.models is not None and not records.models[row].exons
         notes[row] = "no exons in the annotation" if has_no_exons else reason
         labels[row], probability[row], is_reverse[row] = UNSCORED, np.nan, False
         orfs.starts[row], orfs.ends[row], orfs.kinds[row] = 0, 0, NO_ORF
-    return Calls(records, batch, labels, probability, is_reverse, orfs, best.codes, notes)
+    calls = Calls(records, batch, labels, probability, is_reverse, orfs, best.codes, {}, notes)
+    if records.models is None and isinstance(model, DefaultModel):  # A genome has no errors of reading.
+        _read_through_frameshifts(calls, best.oddities, model, reading.code)
+    return calls
 
 
-def _notes(batch: SequenceBatch, best: StrandCalls, labels: Ints) -> list[str | None]:
+def _read_through_frameshifts(calls: Calls, oddities: Ints, model: DefaultModel, code: int) -> None:
+    rates = calls.batch.error_rates
+    is_suspect = oddities == FRAMESHIFT if rates is None else oddities <= FRAMESHIFT
+    rows = np.flatnonzero(is_suspect & (calls.labels == CODING) & calls.has_orf)
+    batch = calls.batch.take(rows).reverse_complement(calls.is_reverse[rows])
+    for index, orf, located in read_through_frameshifts(
+        batch, code, np.column_stack(calls.orfs[:2])[rows], model.tables.dicodons
+    ):
+        row = int(rows[index])
+        calls.orfs.put(row, located)
+        calls.shifted[row] = orf
+        ends = [end for _, end in orf.pieces[:-1]]
+        places = sorted(batch.lengths[index] - end + 1 for end in ends) if calls.is_reverse[row] else ends
+        cause = (
+            "slippery site: read through a frameshift at"
+            if orf.is_exact
+            else "read through a frameshift near"
+        )
+        calls.notes[row] = f"{cause} {', '.join(map(str, places))}"
+
+
+def _notes(batch: SequenceBatch, best: StrandCalls, labels: Ints, *, raw: bool) -> list[str | None]:
     """Each record's last caution of these."""
     notes: list[str | None] = [None] * len(batch)
     cautions = {
+        "raw read: errors may hide or break its ORF": np.full(len(batch), raw),
         "possible frameshift: the ORF may be only part of the CDS": (best.oddities == FRAMESHIFT)
         & (labels == CODING),
         "selenoprotein: read through TGA": best.oddities == SELENOCYSTEINE,

@@ -43,6 +43,7 @@ def classify_transcripts(
     model: PathLike | Model = defaults.MODEL,
     strand: str = defaults.AUTO,
     code: int | str = defaults.AUTO,
+    reads: str = defaults.AUTO,
     cutoff: float = defaults.CUTOFF,
     sequences: bool = False,
     format: str = defaults.CODING_FORMAT,
@@ -65,6 +66,7 @@ def classify_transcripts(
         strand: `both` also tries each reverse complement, and `forward` does not. `auto` learns from the
             input whether it is oriented.
         code: NCBI's number for the nuclear genetic code. `auto` tells the ciliates' from the standard one.
+        reads: `raw` for uncorrected long reads, and `accurate` for anything else. `auto` learns which.
         cutoff: The least probability that is called coding.
         sequences: Add the columns `cds` and `protein`, for every record with an ORF.
         format: The table's columns: `nucsift`, `cpat` or `cpc2`.
@@ -84,7 +86,7 @@ def classify_transcripts(
     Raises:
         NucsiftError: An input, an output or the model cannot be used.
     """
-    check_reading(strand, code)
+    check_reading(strand, code, reads)
     require_choice("format", format, defaults.CODING_FORMATS)
     require_probability("cutoff", cutoff)
     if gtf is not None and genome is None:
@@ -104,8 +106,9 @@ def classify_transcripts(
         streams = {export: files.open(path) for export, path in paths.items() if path is not None}
         rows_file = None if output is None else files.open(output)
         genes_file = None if genes is None or isinstance(genes, bool) else files.open(genes)
-        is_annotated = genome is not None and strand == defaults.AUTO  # An annotation states its strands.
-        reading = learn_reading(sample, "forward" if is_annotated else strand, code)
+        if genome is not None:  # An annotation states its strands, and a genome has no errors of reading.
+            strand, reads = strand.replace(defaults.AUTO, "forward"), reads.replace(defaults.AUTO, "accurate")
+        reading = learn_reading(sample, strand, code, reads)
 
         def classify(records: Records) -> _Batch:
             calls = make_calls(records, loaded, reading, cutoff)

@@ -41,6 +41,7 @@ def evaluate_models(
     calls: Sequence[PathLike] = (),
     strand: str = defaults.AUTO,
     code: int | str = defaults.AUTO,
+    reads: str = defaults.AUTO,
     cutoff: float = defaults.CUTOFF,
     cpat_cutoff: float | None = None,
     threads: int | None = None,
@@ -54,7 +55,7 @@ def evaluate_models(
         genome: The FASTA file that annotations refer to.
         models: Names, files or loaded models.
         calls: Tables from CPAT, CPC2 or `nucsift coding`. A record that one lacks counts as non-coding.
-        strand: As for `classify_transcripts`, like `code`. Both are learned from the mRNAs.
+        strand: As for `classify_transcripts`, like `code` and `reads`. They are learned from the mRNAs.
         cutoff: The least probability that a model calls coding.
         cpat_cutoff: The same for CPAT's tables, which hold no label. By default its human cutoff.
         threads: By default, all the CPUs that this process may use.
@@ -70,7 +71,7 @@ def evaluate_models(
         raise UsageError("give a list of models, or of tables of calls")
     if annotation is None and noncoding is None:
         raise UsageError("give both classes: --coding and --noncoding, or an --annotation with its --genome")
-    check_reading(strand, code)
+    check_reading(strand, code, reads)
     require_probability("cutoff", cutoff)
     require_probability("CPAT cutoff", cpat_cutoff or 0)
     if cutoff != defaults.CUTOFF and not models:
@@ -80,7 +81,7 @@ def evaluate_models(
     if cpat_cutoff is not None and not any(_lacks_labels(table) for _, table in tables):
         raise UsageError("--cpat-cutoff applies to CPAT's table; give one with --calls, or leave it out")
     data = _checked(read_labelled(coding, noncoding, annotation, genome))
-    reading = learn_reading([data.mrnas()], strand, code)
+    reading = learn_reading([data.mrnas()], strand, code, reads)
     classifiers = [_run_model(model, data, reading, cutoff, threads) for model in loaded]
     classifiers += [_look_up(name, table, data.batch.ids, cpat_cutoff) for name, table in tables]
     truth = data.is_coding
@@ -125,7 +126,13 @@ def _run_model(
     model: Model, data: Labelled, reading: Reading, cutoff: float, threads: int | None
 ) -> _Classifier:
     table = classify_transcripts(
-        data.batch, model=model, strand=reading.strand, code=reading.code, cutoff=cutoff, threads=threads
+        data.batch,
+        model=model,
+        strand=reading.strand,
+        code=reading.code,
+        reads=reading.reads,
+        cutoff=cutoff,
+        threads=threads,
     )
     if table.about["unscored"]:
         log.warning(

@@ -49,8 +49,8 @@ class Model(ABC):
         """The type and shape of every tensor. Kernels index by them, so files are checked against it."""
 
     @abstractmethod
-    def score(self, transcripts: Transcripts) -> Scores:
-        """Judge one or more transcripts. Safe to call from several threads."""
+    def score(self, transcripts: Transcripts, *, raw: bool = False) -> Scores:
+        """Judge one or more transcripts, or `raw` long reads. Safe to call from several threads."""
 
 
 def probability_of(log_odds: Floats) -> Doubles:

@@ -8,6 +8,7 @@ import numpy as np
 
 from nucsift import defaults
 from nucsift.coding.csn.model import PaperModel
+from nucsift.coding.default.migration import from_format_1
 from nucsift.coding.default.model import DefaultModel
 from nucsift.coding.model import Model
 from nucsift.core.errors import NucsiftError
@@ -15,9 +16,9 @@ from nucsift.io import tensor_files
 from nucsift.io.files import PathLike
 from nucsift.io.output_files import Destination, OutputFiles
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
-_SHIPPED = Path(__file__).with_name("models")
+SHIPPED = Path(__file__).with_name("models")
 _METHODS: dict[str, type[Model]] = {kind.method: kind for kind in (DefaultModel, PaperModel)}
 
 
@@ -54,7 +55,7 @@ def serialise(model: Model) -> bytes:
 
 @lru_cache
 def _load_shipped(name: str) -> Model:
-    return _load(_SHIPPED / f"{name}.safetensors", name)
+    return _load(SHIPPED / f"{name}.safetensors", name)
 
 
 def _load(path: Path, name: str) -> Model:
@@ -66,8 +67,11 @@ def _load(path: Path, name: str) -> Model:
         tensors, header = tensor_files.unpack(head + file.read())
         tensor_files.refuse_newer(header["format_version"], FORMAT_VERSION, name)
         kind = _METHODS[header["method"]]
+        tensor_files.require(_checksum(tensors) == header["checksum"])
+        if kind is DefaultModel and header["format_version"] == 1:
+            tensors = dict(from_format_1(tensors))
         layout = {key: (tensor.dtype.name, tensor.shape) for key, tensor in tensors.items()}
-        tensor_files.require(layout == kind.layout() and _checksum(tensors) == header["checksum"])
+        tensor_files.require(layout == kind.layout())
         tensor_files.require(all(np.isfinite(tensor).all() for tensor in tensors.values()))
         model = kind(tensors, header["provenance"], name)
     model.checksum = header["checksum"]

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nucsift.coding.model import Scores
 from nucsift.coding.transcripts import ATG, UNKNOWN_CODON, Transcripts, codon_at, codon_of, is_stop
 from nucsift.core.arrays import Bools, Bytes, Ints
 from nucsift.core.genetic_codes import STOP, amino_acids
@@ -27,13 +26,17 @@ class Orfs(NamedTuple):
     kinds: Ints
     has_upstream_stop: Bools
 
+    def put(self, row: int, one: "Orfs") -> None:
+        for field in self._fields:
+            getattr(self, field)[row] = getattr(one, field)[0]
 
-def locate_orfs(transcripts: Transcripts, offsets: Ints, scores: Scores) -> Orfs:
+
+def locate_orfs(transcripts: Transcripts, offsets: Ints, starts: Ints, ends: Ints) -> Orfs:
     """`offsets` bound the untrimmed records. Trimming may have taken a stop's last A's; they come back."""
     shift = transcripts.starts - offsets[:-1]
     orfs = Orfs(
-        scores.orf_starts + shift,
-        scores.orf_ends + shift,
+        starts + shift,
+        ends + shift,
         np.empty(transcripts.size, np.int64),
         np.zeros(transcripts.size, np.bool_),
     )

@@ -1,4 +1,4 @@
-"""How an input is read: on one strand or both, and in which nuclear code. Both can be learned from it."""
+"""How an input is read: on one strand or both, in which nuclear code, and as raw reads or not."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -9,8 +9,8 @@ from nucsift import defaults
 from nucsift.coding.csn.features import longest_orfs
 from nucsift.coding.model_file import load_model
 from nucsift.coding.orfs import HAS_START, HAS_STOP
-from nucsift.coding.strand_calls import call_strand
-from nucsift.coding.transcripts import with_tails
+from nucsift.coding.strand_calls import StrandCalls, call_strand
+from nucsift.coding.transcripts import with_tails, without_tails
 from nucsift.core.arrays import Bools, Ints, Words
 from nucsift.core.errors import UsageError, require_choice
 from nucsift.core.genetic_codes import STANDARD_CODE, amino_acids
@@ -33,20 +33,30 @@ _FEWEST_GENES, _MOSTLY_REVERSED, _FEWEST_REVERSED_GENES = 0.04, 0.7, 0.35
 # A ciliate gene has an ORF of so many bases if TAA and TAG are no stops, and under half as long if they are.
 _LONG_ORF, _FEWEST_CILIATE_GENES, _FEWEST_CILIATE_SHARE = 750, 5, 0.1
 
+# Reads with this share of errors are judged better by the network for raw reads. Without qualities to say so,
+# they show as records that this network is fairly sure of, though they have no coding ORF on either strand.
+_RAW_ERROR_RATE = 0.03
+_RAW_LOG_ODDS, _FEWEST_HIDDEN_GENES, _FEWEST_HIDDEN_SHARE = 1.5, 10, 0.12
+
 
 class Reading(NamedTuple):
-    """`strand` is `forward` or `both`, `code` is NCBI's number, and `learned` names those not given."""
+    """`strand` is `forward` or `both`, `code` is NCBI's number, and `reads` is `accurate` or `raw`.
+
+    `learned` names those that were not given.
+    """
 
     strand: str
     code: int
+    reads: str
     learned: tuple[str, ...] = ()
 
     @property
     def about(self) -> dict[str, Any]:
-        return {"strand": self.strand, "code": self.code, "learned": list(self.learned)}
+        return {"strand": self.strand, "code": self.code, "reads": self.reads, "learned": list(self.learned)}
 
 
-def check_reading(strand: str, code: int | str) -> None:
+def check_reading(strand: str, code: int | str, reads: str) -> None:
+    require_choice("reads", reads, defaults.READS)
     require_choice("strand", strand, defaults.STRANDS)
     if code != defaults.AUTO:
         if not isinstance(code, int):
@@ -54,17 +64,21 @@ def check_reading(strand: str, code: int | str) -> None:
         amino_acids(code)
 
 
-def learn_reading(batches: Iterable[SequenceBatch], strand: str, code: int | str) -> Reading:
+def learn_reading(batches: Iterable[SequenceBatch], strand: str, code: int | str, reads: str) -> Reading:
     """Settle what is `auto` from a sample, whatever the order. With nothing to learn, read none."""
-    learned = tuple(name for name, value in (("strand", strand), ("code", code)) if value == defaults.AUTO)
+    given = {"strand": strand, "code": code, "reads": reads}
+    learned = tuple(name for name, value in given.items() if value == defaults.AUTO)
     if learned:
         sample = _sample(batches)
         strands = [sample, sample.reverse_complement()]
         if "code" in learned:
             code = CILIATE_CODE if _is_ciliate(strands) else STANDARD_CODE
+        calls = [call_strand(batch, load_model(), int(code)) for batch in strands if len(sample)]
         if "strand" in learned:
-            strand = "both" if _is_unoriented(strands, int(code)) else "forward"
-    return Reading(strand, int(code), learned)
+            strand = "both" if calls and _is_unoriented(calls) else "forward"
+        if "reads" in learned:
+            reads = "raw" if calls and _are_raw(sample, calls, int(code)) else "accurate"
+    return Reading(strand, int(code), reads, learned)
 
 
 def _sample(batches: Iterable[SequenceBatch]) -> SequenceBatch:
@@ -118,12 +132,8 @@ def _is_ciliate(strands: list[SequenceBatch]) -> bool:
     return bool(broken >= max(_FEWEST_CILIATE_GENES, _FEWEST_CILIATE_SHARE * len(standard), 2 * whole))
 
 
-def _is_unoriented(strands: list[SequenceBatch], code: int) -> bool:
+def _is_unoriented(calls: list[StrandCalls]) -> bool:
     """Whether genes lie on the other strand about as often as on their own, or more."""
-    if not len(strands[0]):
-        return False
-    model = load_model()
-    calls = [call_strand(batch, model, code) for batch in strands]
 
     def is_gene(strand: int) -> Bools:
         ours, theirs = calls[strand], calls[1 - strand]
@@ -133,4 +143,14 @@ def _is_unoriented(strands: list[SequenceBatch], code: int) -> bool:
     forward, reverse = (np.count_nonzero(is_gene(strand)) for strand in (0, 1))
     log_odds = reverse * np.log(0.5 / _ANTISENSE_SHARE) + forward * np.log(0.5 / (1 - _ANTISENSE_SHARE))
     fewest = _FEWEST_REVERSED_GENES if reverse > _MOSTLY_REVERSED * (forward + reverse) else _FEWEST_GENES
-    return bool(log_odds > _UNORIENTED_LOG_ODDS and reverse >= fewest * len(strands[0]))
+    return bool(log_odds > _UNORIENTED_LOG_ODDS and reverse >= fewest * len(calls[0].log_odds))
+
+
+def _are_raw(sample: SequenceBatch, calls: list[StrandCalls], code: int) -> bool:
+    """Whether the qualities say so, or else errors seem to hide a third of the genes or more."""
+    if sample.error_rates is not None:
+        return bool(np.median(sample.error_rates) >= _RAW_ERROR_RATE)
+    is_coding = np.maximum(calls[0].log_odds, calls[1].log_odds) > 0
+    as_raw = load_model().score(without_tails(sample, code), raw=True).log_odds
+    hidden = np.count_nonzero((as_raw > _RAW_LOG_ODDS) & ~is_coding)
+    return bool(hidden >= max(_FEWEST_HIDDEN_GENES, _FEWEST_HIDDEN_SHARE * len(sample), is_coding.sum() / 2))

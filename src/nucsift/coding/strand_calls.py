@@ -1,5 +1,7 @@
 """Each record's ORF and log-odds on the strand that it is written on."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -43,12 +45,12 @@ class StrandCalls(NamedTuple):
         return [self.log_odds, *self.orfs, self.codes, self.oddities]
 
 
-def call_strand(batch: SequenceBatch, model: Model, code: int) -> StrandCalls:
+def call_strand(batch: SequenceBatch, model: Model, code: int, *, raw: bool = False) -> StrandCalls:
     """`batch` has no gaps, and `code` is the nuclear one."""
     written = without_tails(batch, code)
     transcripts = read_through_selenocysteines(written) if _TGA in stop_codons(code) else written
-    scores = _score_across_gaps(model, transcripts, surplus_unknowns(batch))
-    orfs = locate_orfs(transcripts, batch.offsets, scores)
+    scores = _score_across_gaps(partial(model.score, raw=raw), transcripts, surplus_unknowns(batch))
+    orfs = locate_orfs(transcripts, batch.offsets, scores.orf_starts, scores.orf_ends)
     calls = StrandCalls(scores.log_odds, orfs, np.full(len(batch), code), FRAMESHIFT * scores.frameshifted)
     starts, ends = batch.offsets[:-1] + orfs.starts, batch.offsets[:-1] + orfs.ends
     if transcripts is not written:
@@ -63,16 +65,16 @@ def call_strand(batch: SequenceBatch, model: Model, code: int) -> StrandCalls:
     return calls
 
 
-def _score_across_gaps(model: Model, transcripts: Transcripts, dropped: Ints) -> Scores:
+def _score_across_gaps(
+    score: Callable[[Transcripts], Scores], transcripts: Transcripts, dropped: Ints
+) -> Scores:
     """Score without the `dropped` places, and give the ORFs in the original positions."""
     if not len(dropped):
-        return model.score(transcripts)
+        return score(transcripts)
     starts, stops = (
         places - np.searchsorted(dropped, places) for places in (transcripts.starts, transcripts.stops)
     )
-    scores = model.score(
-        Transcripts(np.delete(transcripts.codes, dropped), starts, stops, transcripts.recoding)
-    )
+    scores = score(Transcripts(np.delete(transcripts.codes, dropped), starts, stops, transcripts.recoding))
     seams = dropped - np.arange(len(dropped))
     orf_starts, orf_ends = (
         starts + places + np.searchsorted(seams, starts + places) - transcripts.starts
@@ -89,12 +91,10 @@ def _add_mitochondrial(calls: StrandCalls, transcripts: Transcripts, offsets: In
         if calls.log_odds[row] > 0 and lengths[row] > 0.9 * (end - start):
             continue  # The nuclear code reads it too, as it does a plant's mitochondrial genes.
         one = transcripts.select(slice(row, row + 1))._replace(recoding=recoding_of(code))
-        scores = Scores(np.zeros(1, np.float32), np.array([start]), np.array([end]), np.zeros(1, np.bool_))
-        orf = locate_orfs(one, offsets[row : row + 2], scores)
+        orf = locate_orfs(one, offsets[row : row + 2], np.array([start]), np.array([end]))
         if has_start:  # ATT, ATC and GTG start these genes too.
             orf.starts[0] = start + one.starts[0] - offsets[row]
             orf.kinds[0] |= HAS_START
-        for ours, theirs in zip(calls.orfs, orf, strict=True):
-            ours[row] = theirs[0]
+        calls.orfs.put(row, orf)
         calls.log_odds[row] = max(calls.log_odds[row], _SETTLED_LOG_ODDS)
         calls.codes[row], calls.oddities[row] = code, MITOCHONDRIAL

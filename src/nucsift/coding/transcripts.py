@@ -138,10 +138,10 @@ def stop_chance(gc: float, recoding: Bytes) -> float:
 
 @inline
 def count_bases(bases: Bytes) -> tuple[int, int, int, int]:
-    a = c = g = t = 0
+    a = c = g = t = np.int32(0)  # Narrow sums fill the vectors.
     for place in range(len(bases)):
-        a += bases[place] == A
-        c += bases[place] == C
-        g += bases[place] == G
-        t += bases[place] == T
-    return a, c, g, t
+        a = np.int32(a + (bases[place] == A))
+        c = np.int32(c + (bases[place] == C))
+        g = np.int32(g + (bases[place] == G))
+        t = np.int32(t + (bases[place] == T))
+    return int(a), int(c), int(g), int(t)

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
-from nucsift.core.arrays import Bytes
+from nucsift.core.arrays import Bytes, Words
 from nucsift.core.jit import compiled_as, inline
 
 WIDTH = 32  # The bytes of an AVX2 register. Other processors take it in halves.
@@ -84,3 +85,19 @@ def _copy_vector(typing_context: Any, source: Any, start: Any, target: Any, dest
 @compiled_as(_copy_vector)
 def copy_vector(source: Bytes, start: int, target: Bytes, destination: int) -> None:
     target[destination : destination + WIDTH] = source[start : start + WIDTH]
+
+
+def _prefetch(typing_context: Any, array: Any, place: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer, word = _pointer(context, builder, array, *arguments), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [pointer, word(0), word(3), word(1)])  # To read, into every cache, data.
+        return context.get_dummy_value()
+
+    return types.none(array, types.uint64), generate
+
+
+@compiled_as(_prefetch)
+def prefetch(array: Words, place: np.uint64) -> None:
+    """Start to fetch `array[place]` into the cache, while other work goes on."""

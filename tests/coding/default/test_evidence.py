@@ -15,6 +15,8 @@ from nucsift.coding.default import evidence_columns as columns
 from nucsift.coding.default.bloom_filters import noncoding_filter, protein_filter
 from nucsift.coding.default.candidates import BEGIN, CANDIDATES, END, FIRST_ATG, HAS_STOP, MERIT, NAT, START
 from nucsift.coding.default.evidence import gather_evidence
+from nucsift.coding.default.protein_network import SCALE, UNITS, WINDOW
+from nucsift.coding.default.second_stage import gather_more_evidence
 from nucsift.core.genetic_codes import CODONS
 
 NUMBER = {codon: number for number, codon in enumerate(CODONS)}
@@ -24,7 +26,7 @@ NUMBER = {codon: number for number, codon in enumerate(CODONS)}
 def tables():
     """One table for all composition classes, so that the oracle need not choose."""
     shipped = load_model().tables
-    return shipped._replace(dicodons=np.tile(shipped.dicodons[4], (8, 1)))
+    return shipped._replace(dicodons=np.tile(shipped.dicodons[6], (len(shipped.dicodons), 1)))
 
 
 def describe(text, tables):
@@ -117,3 +119,48 @@ def test_a_frameshift_shows_as_a_gain(tables):
     ]
     assert gains[0] < 0.05
     assert gains[1] > 0.3
+
+
+def test_a_very_long_orf_is_a_candidate_however_it_scores(tables):
+    hostile = tables._replace(dicodons=np.full_like(tables.dicodons, -NAT))
+    flank = noncoding(random.Random(0), 3000) + "TAGCTAGCTAGC"
+    _, found = describe(flank + cds(random.Random(0), 400) + flank, hostile)
+    assert (len(flank), len(flank) + 1200) in [(orf[START], orf[END]) for orf, _ in found]
+
+
+def more_about(text, tables):
+    transcripts = whole([text])
+    candidates = gather_evidence(transcripts, tables)[1]
+    more = gather_more_evidence(transcripts, candidates, tables)[0]
+    return more, zip(
+        candidates[0], more[columns.MORE_TRANSCRIPT_COLUMNS :].reshape(CANDIDATES, -1), strict=True
+    )
+
+
+@given(text=dna | st.integers(0, 99).map(lambda seed: mrna(random.Random(seed), 160)[0]))
+def test_the_protein_score_matches_a_plain_convolution(tables, text):
+    taps = tables.protein_network.reshape(21, WINDOW, UNITS).astype(int)
+    for orf, row in more_about(text, tables)[1]:
+        codons = re.findall("...", text[orf[START] : orf[END] - 3 * orf[HAS_STOP]])[:128]
+        residues = [20 if "N" in codon else sorted(kd).index(translate(codon)) for codon in codons]
+        total = 0
+        for centre in range(len(residues)):
+            near = (place for place in range(len(residues)) if abs(place - centre) <= WINDOW // 2)
+            units = sum(taps[residues[place], WINDOW // 2 + centre - place] for place in near).clip(min=0)
+            total += units[::2].sum() - units[1::2].sum()
+        expected = np.sign(total) * np.log1p(abs(total) / SCALE / 4)
+        assert row[columns.PROTEIN_SCORE] == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("frame", range(3))
+def test_known_peptides_are_found_outside_any_orf(tables, frame):
+    gene = cds(random.Random(1), 200)
+    tables = tables._replace(protein_words=protein_filter(whole([gene])))
+    piece = re.sub("...", lambda codon: codon[0].replace("ATG", "CTG"), gene[90:300])
+    flank = "TAGCTAGCTAGC" * 5
+    runs = [
+        more_about(flank[frame:] + text + flank, tables)[0][columns.KNOWN_RUNS]
+        for text in (piece, piece[::-1])
+    ]
+    assert runs[0] > np.log(20)
+    assert runs[1] == 0

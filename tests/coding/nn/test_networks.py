@@ -5,7 +5,13 @@ from hypothesis import strategies as st
 
 from nucsift.coding.csn import network as csn
 from nucsift.coding.default import network as orf_network
-from nucsift.coding.default.evidence_columns import COLUMNS, ORF_COLUMNS, PRESENT, TRANSCRIPT_COLUMNS
+from nucsift.coding.default.evidence_columns import (
+    COLUMNS,
+    MORE_COLUMNS,
+    ORF_COLUMNS,
+    PRESENT,
+    TRANSCRIPT_COLUMNS,
+)
 from nucsift.coding.nn.affine import affine
 from nucsift.coding.nn.layers import PREDICTION, Backend
 
@@ -56,10 +62,11 @@ def test_csn_matches_the_paper_in_pytorch_layers():
     np.testing.assert_allclose(ours, torch.cat(expected, 1).T, atol=1e-5)
 
 
-def test_the_orf_network_agrees_on_both_libraries_and_ignores_empty_slots():
-    weights = random_arrays(orf_network.shapes())
-    evidence = random_arrays({"x": (COLUMNS, 7)})["x"]
-    evidence[TRANSCRIPT_COLUMNS + PRESENT :: ORF_COLUMNS] = [[0.5], [0.5], [-0.5], [-0.5]]
+@pytest.mark.parametrize("second_stage", [False, True])
+def test_the_orf_network_agrees_on_both_libraries_and_ignores_empty_slots(second_stage):
+    weights = random_arrays(orf_network.shapes(second_stage=second_stage))
+    evidence = random_arrays({"x": (COLUMNS + second_stage * MORE_COLUMNS, 7)})["x"]
+    evidence[TRANSCRIPT_COLUMNS + PRESENT : COLUMNS : ORF_COLUMNS] = [[0.5], [0.5], [-0.5], [-0.5]]
     ours = orf_network.forward(PREDICTION, weights, evidence)
     backend = Backend(torch, lambda weight, bias, x: weight @ x + bias, torch.relu, lambda x, _: x)
     theirs = orf_network.forward(

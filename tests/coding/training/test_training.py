@@ -3,7 +3,7 @@ import random
 import numpy as np
 import pytest
 from Bio.Seq import translate
-from simulate_transcripts import mrna
+from simulate_transcripts import cds, mrna
 from transcript_tools import batch_of, simulate, whole, write_fasta
 
 from nucsift import NucsiftError, classify_transcripts, load_model
@@ -15,7 +15,8 @@ from nucsift.core.sequences import SequenceBatch
 
 pytest.importorskip("torch")
 from nucsift import train_model
-from nucsift.coding.training.default import calibrate
+from nucsift.coding.training.default import Fit, calibrate
+from nucsift.coding.training.fine_tuning import is_better
 
 MRNAS, OTHERS = simulate(300)
 NEW_MRNAS, NEW_OTHERS = simulate(100, seed=1)
@@ -42,10 +43,45 @@ def test_fine_tuning_leaves_the_shipped_model_alone():
     assert serialise(load_model()) == before
 
 
-@pytest.mark.parametrize("base", ["default", None])
-def test_mrnas_alone_are_enough(caplog, base):
-    assert errors_on_new_transcripts(train_model(MRNAS, base=base)) <= 6
+def test_mrnas_alone_are_enough_to_start_afresh(caplog):
+    model = train_model(MRNAS, base=None)
+    assert errors_on_new_transcripts(model) <= 6
     assert "decoys" in caplog.text
+    assert [set(row["new"]) for row in model.provenance["held_out"]] == [{"missed"}]
+
+
+def networks_of(model):
+    return {name: tensor.tobytes() for name, tensor in model.tensors.items() if not name.endswith("_words")}
+
+
+def test_mrnas_alone_teach_a_good_base_only_their_proteins(cli, tmp_path):
+    done = cli("train", "--coding", write_fasta(tmp_path / "in.fa", MRNAS), "-o", tmp_path / "m")
+    assert "cannot rank" in done.stderr
+    assert networks_of(load_model(tmp_path / "m")) == networks_of(load_model())
+    pieces = {name: text[150:330] for name, text in MRNAS.items()}
+    new, base = (
+        classify_transcripts(pieces, model=model).about["coding"] for model in (tmp_path / "m", "default")
+    )
+    assert new > base
+
+
+@pytest.mark.parametrize(("gain", "is_kept"), [(0.0, False), (0.02, False), (1.0, True), (-1.0, False)])
+def test_a_refit_must_be_clearly_better(gain, is_kept):
+    chance, truth = np.random.default_rng(0), np.arange(300) < 100
+    rival, fit = (
+        Fit({}, np.arange(300), np.where(truth, 1, -1) * chance.normal(2 + shift, 2, 300))
+        for shift in (0, gain)
+    )
+    assert is_better(fit, rival, truth) == is_kept
+
+
+@pytest.mark.parametrize("noncoding", [OTHERS, None], ids=["both classes", "mRNAs alone"])
+def test_a_base_that_misses_the_species_is_refitted(noncoding):
+    shipped = load_model()
+    blind = type(shipped)({**shipped.tensors, "calibration": np.array([1, -9], np.float32)}, {})
+    model = train_model(MRNAS, noncoding, base=blind)
+    assert not model.provenance["kept_base"]
+    assert errors_on_new_transcripts(model) <= 6 < errors_on_new_transcripts(blind)
 
 
 def test_the_command_writes_a_model_and_compares_it(cli, tmp_path):
@@ -154,6 +190,7 @@ def test_a_partial_cds_is_put_in_frame():
         augmentation.shortened,
         augmentation.exon_skipped,
         augmentation.bare,
+        augmentation.without_5_prime_end,
         augmentation.gc_shifted,
     ],
 )
@@ -170,3 +207,11 @@ def test_a_copy_keeps_a_piece_of_its_protein(make):
     ):
         assert len(piece) >= 10
         assert piece in protein
+
+
+def test_a_bare_cds_gets_utrs_and_keeps_its_protein():
+    genes = [cds(random.Random(seed), 150) for seed in range(20)]
+    examples = make_examples(batch_of([*genes, *MRNAS.values()]), np.ones(320, bool), np.zeros(320, int))
+    made = augmentation.with_utrs(examples, np.random.default_rng(0))
+    assert [made.batch.sequence(row)[start:end] for row, (start, end) in enumerate(made.cds)] == genes
+    assert (made.batch.lengths > 550).all()

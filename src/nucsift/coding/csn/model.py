@@ -28,7 +28,7 @@ class PaperModel(Model):
             **ensemble_layout(network.shapes(FEATURE_COUNT), MEMBERS),
         }
 
-    def score(self, transcripts: Transcripts) -> Scores:
+    def score(self, transcripts: Transcripts, *, raw: bool = False) -> Scores:
         orfs = longest_orfs(transcripts)
         features = paper_features(transcripts, orfs, self.tensors["kmer_bias"], self.tensors["start_bias"])
         features -= self.tensors["feature_mean"]

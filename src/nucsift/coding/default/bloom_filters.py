@@ -11,12 +11,13 @@ from nucsift.coding.default.candidates import Sums, is_event
 from nucsift.coding.transcripts import Transcripts, read_codons
 from nucsift.core.arrays import Bytes
 from nucsift.core.genetic_codes import amino_acids
+from nucsift.core.intrinsics import prefetch
 from nucsift.core.jit import inline, kernel
 
 Filter = NDArray[np.uint64]
 
-# 8 MB and 2 MB: what the package can carry. Model files depend on all four sizes.
-PROTEIN_CELLS = 1 << 20
+# 17 MB and 2 MB: what the package can carry. Model files depend on all four sizes.
+PROTEIN_CELLS = 1 << 21
 NONCODING_CELLS = 1 << 18
 PEPTIDE_LENGTH = 9
 DNA_WORD_CODONS = 6
@@ -30,6 +31,7 @@ RESIDUE_GROUPS = np.array(
 _PEPTIDE_MASK = np.uint64(16**PEPTIDE_LENGTH - 1)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _ONE = np.uint64(1)
+_KNOWN_GAIN, _UNKNOWN_COST = 5, 2
 
 
 def protein_filter(coding_sequences: Transcripts, size: int = PROTEIN_CELLS) -> Filter:
@@ -46,19 +48,45 @@ def noncoding_filter(transcripts: Transcripts) -> Filter:
 
 
 @inline
-def count_known_peptides(
-    codons: Bytes, start: int, end: int, cells: Filter, buffer: Filter
-) -> tuple[int, int, int]:
-    """Of an ORF's sampled peptides: how many there are, are known, and are known in a row."""
-    sampled = _sample_peptides(codons, start, end, buffer)
+def fetch_peptides(codons: Bytes, start: int, end: int, cells: Filter, buffer: Filter) -> Filter:
+    """The hashes of a span's sampled peptides. Other work, done before they are looked up, hides the wait."""
+    hashes = buffer[: _sample_peptides(codons, start, end, buffer)]
+    for index in range(len(hashes)):
+        prefetch(cells, _cell(cells, hashes[index]))
+    return hashes
+
+
+@inline
+def count_known(hashes: Filter, cells: Filter) -> tuple[int, int]:
+    """How many are known, and known in a row."""
     known = in_a_row = previous = 0
-    # A loop this short keeps many cache misses in flight at once.
-    for index in range(sampled):
-        is_known = _holds(cells, buffer[index])
+    for index in range(len(hashes)):
+        is_known = _holds(cells, hashes[index])
         known = known + is_known
         in_a_row = in_a_row + (is_known & previous)
         previous = is_known
-    return sampled, known, in_a_row
+    return known, in_a_row
+
+
+@inline
+def count_known_peptides(
+    codons: Bytes, start: int, end: int, cells: Filter, buffer: Filter
+) -> tuple[int, int]:
+    """Of a span's sampled peptides, how many there are and are known."""
+    sampled = _sample_peptides(codons, start, end, buffer)
+    return sampled, count_known(buffer[:sampled], cells)[0]
+
+
+@inline
+def best_known_run(hashes: Filter, cells: Filter) -> tuple[int, float]:
+    """How many are known, and the best stretch of known ones."""
+    known = run = best = 0
+    for index in range(len(hashes)):
+        is_known = _holds(cells, hashes[index])
+        known += is_known
+        run = max(run + (_KNOWN_GAIN + _UNKNOWN_COST) * is_known - _UNKNOWN_COST, 0)
+        best = max(best, run)
+    return known, best / _KNOWN_GAIN
 
 
 @inline
@@ -110,7 +138,9 @@ def _dna_word(codons: Bytes, place: int) -> np.uint64:
 
 @inline
 def _cell(cells: Filter, hashed: np.uint64) -> np.uint64:
-    return hashed >> np.uint64(43) & np.uint64(len(cells) - 1)
+    """The hash's top bit chooses the sample, so a low one takes its place."""
+    place = hashed >> np.uint64(43) ^ hashed >> np.uint64(4) & np.uint64(1 << 20)
+    return place & np.uint64(len(cells) - 1)
 
 
 @inline

@@ -25,10 +25,12 @@ CODON_KINDS = UNKNOWN_CODON + 1
 STOP_SCORE = -8 * NAT
 CONTEXT_PLACES = (-6, -5, -4, -3, -2, -1, 3, 4, 5)
 
-_GC_LIMITS = (0.41, 0.47, 0.54)
+_GC_LIMITS = (0.33, 0.41, 0.47, 0.54, 0.61)
 COMPOSITION_CLASSES = 2 * (len(_GC_LIMITS) + 1)
 
-_MIN_CODONS = 10
+MIN_CODONS = 10
+# However it scores, an ORF of so many bases has so much merit for each, and so outranks chance ones.
+_VERY_LONG, _LEAST_MERIT = 900, 1
 _FRAMESHIFT_COST = np.float32(5 * NAT)
 _RUN_STEP = 12
 _EARLIER_ATG_COSTS = 1.5 * np.log1p(np.arange(4096))
@@ -145,7 +147,7 @@ def choose_candidates(
             atgs += 1
             continue
         open_orfs[frame, BEGIN], open_orfs[frame, FIRST_ATG] = place + 3, -1
-        if (atg >= 0 and place - atg >= 3 * _MIN_CODONS) or (begin < 3 and place - begin >= 3 * _MIN_CODONS):
+        if (atg >= 0 and place - atg >= 3 * MIN_CODONS) or (begin < 3 and place - begin >= 3 * MIN_CODONS):
             _consider(bases, sums, context, begin, atg, place, open_orfs[frame, ATGS_BEFORE], best)
 
 
@@ -158,10 +160,12 @@ def _consider(
         fitness = start_context(bases, atg, context)
         # An open 5' end wins only if what precedes the ATG reads as coding, and the ATG is a poor start.
         lead = (sums[atg] - sums[begin]) / NAT + 0.02 * (atg - begin)
-        if begin >= 3 or (lead < 7 + 3.5 * fitness and place - atg >= 3 * _MIN_CODONS):
+        if begin >= 3 or (lead < 7 + 3.5 * fitness and place - atg >= 3 * MIN_CODONS):
             start = atg
             evidence = fitness - _EARLIER_ATG_COSTS[min(atgs_before, len(_EARLIER_ATG_COSTS) - 1)]
     merit = int(sums[place] - sums[start] + NAT * (evidence + 0.03 * (place - start)))
+    if place - start >= _VERY_LONG:
+        merit = max(merit, _LEAST_MERIT * (place - start))
     slot = CANDIDATES
     while slot > 0 and (best[slot - 1, END] == 0 or merit > best[slot - 1, MERIT]):
         slot -= 1

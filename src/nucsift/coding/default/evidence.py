@@ -8,7 +8,8 @@ from nucsift.coding.default import evidence_columns as column
 from nucsift.coding.default.bloom_filters import (
     DNA_WORD_CODONS,
     Filter,
-    count_known_peptides,
+    count_known,
+    fetch_peptides,
     mark_noncoding_words,
 )
 from nucsift.coding.default.candidates import (
@@ -33,6 +34,7 @@ from nucsift.coding.default.candidates import (
     score_frames,
     start_context,
 )
+from nucsift.coding.default.protein_network import RESIDUES
 from nucsift.coding.transcripts import UNKNOWN_CODON, Transcripts, read_codons, stop_chance
 from nucsift.core.arrays import Bytes, Floats, Ints
 from nucsift.core.genetic_codes import STOP, amino_acids
@@ -46,15 +48,14 @@ _TRAILER_WINDOW = 600
 _FLANK = 3 * 30
 _SIGNAL_WINDOW = 12  # Residues: the hydrophobic core of a signal peptide.
 
-_RESIDUES = "ACDEFGHIKLMNPQRSTVWY"
 # Kyte and Doolittle (1982), J. Mol. Biol. 157:105, in tenths.
 _KYTE_DOOLITTLE = (18, 25, -35, -35, 28, -4, -32, 45, -39, 38, 19, -35, -16, -35, -45, -8, -7, 42, -9, -13, 0)
 _HYDROPATHY = np.array(
-    [_KYTE_DOOLITTLE[(_RESIDUES + STOP).index(residue)] for residue in amino_acids() + STOP]
+    [_KYTE_DOOLITTLE[(RESIDUES + STOP).index(residue)] for residue in amino_acids() + STOP]
 )
 # Each residue's codons, padded with -1.
 _SYNONYMS = np.array(
-    [([n for n, own in enumerate(amino_acids()) if own == residue] + [-1] * 5)[:6] for residue in _RESIDUES]
+    [([n for n, own in enumerate(amino_acids()) if own == residue] + [-1] * 5)[:6] for residue in RESIDUES]
 )
 
 
@@ -66,6 +67,7 @@ class Tables(NamedTuple):
     start_context: Floats
     protein_words: Filter
     noncoding_words: Filter
+    protein_network: Scores16
 
 
 class _Buffers(NamedTuple):
@@ -113,7 +115,7 @@ def _gather(
     transcripts: Transcripts, tables: Tables, buffers: _Buffers, candidates: Ints, evidence: Floats
 ) -> None:
     codes, starts, stops, recoding = transcripts
-    dicodons, flanks, context, proteins, noncoding = tables
+    dicodons, flanks, context, proteins, noncoding, _ = tables
     marks = buffers.marks
     for row in range(len(starts)):
         bases, out, best = codes[starts[row] : stops[row]], evidence[row], candidates[row]
@@ -137,18 +139,19 @@ def _gather(
                 break
             orf = out[column.TRANSCRIPT_COLUMNS + slot * column.ORF_COLUMNS :]
             read_end = min(end, start + _MAX_READ)
+            peptides = fetch_peptides(codons, start, read_end, proteins, buffers.hashes)
             _describe_place(bases, sums, context, best[slot], orf)
             number, share = _marked(events, marks, start - 3 * (DNA_WORD_CODONS - 1), end)
             orf[column.NONCODING_ORF_WORDS] = number
             orf[column.NONCODING_ORF_WORDS + 1] = share
-            sampled, found, in_a_row = count_known_peptides(codons, start, read_end, proteins, buffers.hashes)
-            orf[column.PEPTIDES] = _log1p(found)
-            orf[column.PEPTIDES + 1] = found / (sampled + 5)
-            orf[column.PEPTIDES + 2] = _log1p(in_a_row)
             # Runs of N hold no stop, and are no evidence.
             length = (end - start) / 3 * _describe_protein(codons[start:read_end], buffers.counts, orf)
-            orf[column.CODONS] = _log1p(length)
-            orf[column.CHANCE] = _squash(length * stop_chance(gc, recoding))  # The stops expected.
+            orf[column.CODONS] = log1p(length)
+            orf[column.CHANCE] = squash(length * stop_chance(gc, recoding))  # The stops expected.
+            found, in_a_row = count_known(peptides, proteins)
+            orf[column.PEPTIDES] = log1p(found)
+            orf[column.PEPTIDES + 1] = found / (len(peptides) + 5)
+            orf[column.PEPTIDES + 2] = log1p(in_a_row)
 
 
 @inline
@@ -156,8 +159,8 @@ def _describe_transcript(
     bases: Bytes, codons: Bytes, sums: Sums, flanks: Scores16, first_orf: Ints, out: Floats
 ) -> None:
     run, shifted = best_runs(sums)
-    out[column.BEST_RUN] = _squash(run)
-    out[column.BEST_SHIFTED_RUN] = _squash(shifted)
+    out[column.BEST_RUN] = squash(run)
+    out[column.BEST_SHIFTED_RUN] = squash(shifted)
     out[column.SHIFT_GAIN] = (shifted - run) / (shifted + 10)
     _, out[column.HEAD], out[column.HEAD + 1] = composition(bases[:_END_WINDOW])
     _, out[column.TAIL], out[column.TAIL + 1] = composition(bases[max(len(bases) - _END_WINDOW, 0) :])
@@ -175,17 +178,17 @@ def _marked(events: Sums, marks: Bytes, start: int, end: int) -> tuple[float, fl
         is_inside = (events[index] >= np.int32(start)) & (events[index] < np.int32(end))
         inside = np.int32(inside + is_inside)
         marked = np.int32(marked + (marks[index] & is_inside))
-    return _log1p(float(marked)), float(marked / (inside + 3))
+    return log1p(float(marked)), float(marked / (inside + 3))
 
 
 @inline
-def _squash(value: float) -> float:
+def squash(value: float) -> float:
     """Linear near zero and logarithmic beyond, so that long genes do not swamp the scale."""
     return float(np.copysign(np.log(np.float32(1 + abs(value) / 4)), value))
 
 
 @inline
-def _log1p(value: float) -> float:
+def log1p(value: float) -> float:
     return float(np.log(np.float32(1 + value)))
 
 
@@ -194,11 +197,11 @@ def _flank_score(codons: Bytes, table: Scores16) -> tuple[float, float]:
     total, following = 0, codons[3:]
     for place in range(len(following)):
         total += table[np.uint64(codons[place] * CODON_KINDS + following[place])]
-    return total / NAT / (len(following) + 20), _squash(total / NAT)
+    return total / NAT / (len(following) + 20), squash(total / NAT)
 
 
 @inline
-def _mean_score(sums: Sums, start: int, end: int) -> float:
+def mean_score(sums: Sums, start: int, end: int) -> float:
     """The mean over the whole codons of a span that lie inside the transcript, shrunk towards zero."""
     start = start if start >= 0 else start % 3
     count = (min(end, len(sums) - 1) - start) // 3
@@ -218,22 +221,22 @@ def _describe_place(bases: Bytes, sums: Sums, context: Floats, orf: Ints, out: F
     out[column.STARTS_AT_ATG] = atg == start
     out[column.OPEN_5] = begin < 3
     out[column.OPEN_3] = last == end
-    out[column.BEFORE] = _log1p(start / 10)
-    out[column.AFTER] = _log1p((len(bases) - end) / 10)
-    out[column.EARLIER_ATGS] = _log1p(orf[ATGS_BEFORE])
+    out[column.BEFORE] = log1p(start / 10)
+    out[column.AFTER] = log1p((len(bases) - end) / 10)
+    out[column.EARLIER_ATGS] = log1p(orf[ATGS_BEFORE])
     out[column.IS_FIRST] = orf[ATGS_BEFORE] == 0
-    out[column.SCORE] = _squash((sums[last] - sums[start]) / NAT)
-    out[column.MERIT_SCORE] = _squash(orf[MERIT] / NAT)
+    out[column.SCORE] = squash((sums[last] - sums[start]) / NAT)
+    out[column.MERIT_SCORE] = squash(orf[MERIT] / NAT)
     if atg >= 0:
         out[column.CONTEXT] = start_context(bases, atg, context)
-        out[column.LEAD_LENGTH] = _log1p((atg - begin) / 30)
-        out[column.LEAD_SCORE] = _squash((sums[atg] - sums[begin]) / NAT)
-    out[column.FIRST_CODONS] = _mean_score(sums, start, min(start + _FLANK, last))
-    out[column.LAST_CODONS] = _mean_score(sums, max(last - _FLANK, start), last)
+        out[column.LEAD_LENGTH] = log1p((atg - begin) / 30)
+        out[column.LEAD_SCORE] = squash((sums[atg] - sums[begin]) / NAT)
+    out[column.FIRST_CODONS] = mean_score(sums, start, min(start + _FLANK, last))
+    out[column.LAST_CODONS] = mean_score(sums, max(last - _FLANK, start), last)
     for shift in range(3):
-        out[column.FRAME_MEANS + shift] = _mean_score(sums, start + shift, last)
-        out[column.UPSTREAM_FRAMES + shift] = _mean_score(sums, start - _FLANK + shift, start)
-        out[column.DOWNSTREAM_FRAMES + shift] = _mean_score(sums, end + shift, end + _FLANK)
+        out[column.FRAME_MEANS + shift] = mean_score(sums, start + shift, last)
+        out[column.UPSTREAM_FRAMES + shift] = mean_score(sums, start - _FLANK + shift, start)
+        out[column.DOWNSTREAM_FRAMES + shift] = mean_score(sums, end + shift, end + _FLANK)
 
 
 @inline
@@ -278,5 +281,5 @@ def _describe_usage(counts: Sums, total: int, out: Floats) -> None:
         out[column.BASE_USAGE + base] = first / total
         out[column.BASE_USAGE + 4 + base] = second / total
         out[column.BASE_USAGE + 8 + base] = third / total
-    out[column.REPETITION] = _log1p(64 * repeated / total**2)
-    out[column.PERIODICITY] = _log1p(chi_squared / 6)
+    out[column.REPETITION] = log1p(64 * repeated / total**2)
+    out[column.PERIODICITY] = log1p(chi_squared / 6)

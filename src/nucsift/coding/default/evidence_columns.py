@@ -60,3 +60,16 @@ BASE_USAGE = _orf.add(12)  # At each codon position.
 ORF_COLUMNS = _orf.count
 
 COLUMNS = TRANSCRIPT_COLUMNS + CANDIDATES * ORF_COLUMNS
+
+# The second stage's columns follow all of those, in the same arrangement.
+_more_transcript = _Columns()
+KNOWN_RUNS = _more_transcript.add(2)  # The best two stretches of known peptides, in any frame,
+KNOWN_SHARE = _more_transcript.add()  # and the share of all peptides that are known.
+MORE_TRANSCRIPT_COLUMNS = _more_transcript.count
+
+_more_orf = _Columns()
+KNOWN_RUN = _more_orf.add()
+PROTEIN_SCORE = _more_orf.add(2)  # How like a protein it reads: sum and mean.
+MORE_ORF_COLUMNS = _more_orf.count
+
+MORE_COLUMNS = MORE_TRANSCRIPT_COLUMNS + CANDIDATES * MORE_ORF_COLUMNS

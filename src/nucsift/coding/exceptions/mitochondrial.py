@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from nucsift.coding.default.bloom_filters import Filter, count_known_peptides
+from nucsift.coding.default.candidates import Sums, list_events
 from nucsift.coding.exceptions.known_proteins import known_proteins
-from nucsift.coding.transcripts import Transcripts, count_bases, is_stop, read_codons, recoding_of
+from nucsift.coding.transcripts import TAA, TAG, Transcripts, count_bases, is_stop, read_codons, recoding_of
 from nucsift.core.arrays import Bytes, Ints
 from nucsift.core.genetic_codes import CODONS
-from nucsift.core.jit import kernel
+from nucsift.core.jit import inline, kernel
 
 # Vertebrates', plants', invertebrates', moulds' and echinoderms'. The first to read nearly as many known
 # peptides as any is taken.
@@ -39,6 +40,14 @@ class MitochondrialOrf(NamedTuple):
     has_start: bool
 
 
+class _Buffers(NamedTuple):
+    codons: Bytes
+    flags: Bytes
+    events: Sums
+    begins: Ints
+    hashes: Filter
+
+
 def find_mitochondrial(transcripts: Transcripts, rows: Ints) -> Iterator[MitochondrialOrf]:
     """The ORFs of those rows that hold a mitochondrial protein."""
     rows = rows[_best_orfs(transcripts.select(rows), _FEWEST_STOPS_CODE)[:, _KNOWN] > 0]
@@ -59,33 +68,55 @@ def find_mitochondrial(transcripts: Transcripts, rows: Ints) -> Iterator[Mitocho
 def _best_orfs(transcripts: Transcripts, code: int) -> Ints:
     """For each transcript, the stop-free stretch with most known peptides, if it has enough; else zeros."""
     orfs = np.zeros((transcripts.size, 3), np.int64)
-    codons, hashes = np.empty(transcripts.longest, np.uint8), np.empty(transcripts.longest, np.uint64)
-    words = known_proteins().mitochondrial_words
-    _find_best_orfs(transcripts._replace(recoding=recoding_of(code)), words, codons, hashes, orfs)
+    size = transcripts.longest + 64
+    buffers = _Buffers(
+        codons=np.empty(size, np.uint8),
+        flags=np.empty(size, np.uint8),
+        events=np.empty(size, np.int32),
+        begins=np.empty(3, np.int64),
+        hashes=np.empty(size, np.uint64),
+    )
+    _find_best_orfs(transcripts, recoding_of(code), known_proteins().mitochondrial_words, buffers, orfs)
     return orfs
 
 
 @kernel
 def _find_best_orfs(
-    transcripts: Transcripts, words: Filter, buffer: Bytes, hashes: Filter, orfs: Ints
+    transcripts: Transcripts, recoding: Bytes, words: Filter, buffers: _Buffers, orfs: Ints
 ) -> None:
-    codes, starts, stops, recoding = transcripts
+    """TAA and TAG are stops in every one of the codes, so only long stretches between them are recoded."""
+    codes, starts, stops, _ = transcripts
+    begins = buffers.begins
     for row in range(len(starts)):
         bases = codes[starts[row] : stops[row]]
         _, c, g, _ = count_bases(bases)
         if len(bases) < _MIN_BASES or min(c, g) > _MAX_RARER_SHARE * len(bases):
             continue
-        codons = buffer[: read_codons(bases, recoding, buffer)]
-        for frame in range(3):
-            place = frame
-            while place < len(codons):
-                begin = place
-                while place < len(codons) and not is_stop(codons[np.uint64(place)]):
-                    place += 3
-                if place - begin >= _MIN_BASES:
-                    sampled, known, _ = count_known_peptides(codons, begin, place, words, hashes)
-                    if known >= max(_MIN_KNOWN, _MIN_KNOWN_SHARE * sampled, orfs[row, _KNOWN] + 1):
-                        orfs[row, _KNOWN] = known
-                        orfs[row, _BEGIN] = begin
-                        orfs[row, _END] = place + 3 * (place < len(codons))
-                place += 3
+        codons = buffers.codons[: read_codons(bases, recoding[:0], buffers.codons)]
+        events = list_events(codons, buffers.flags, buffers.events)
+        begins[0], begins[1], begins[2] = 0, 1, 2
+        for event in range(events + 3):  # Three last events close the stretches that run off the end.
+            place = buffers.events[event] if event < events else len(codons) + event - events
+            is_end = place >= len(codons) or (codons[place] == TAA) | (codons[place] == TAG)
+            frame = np.uint64(place) % np.uint64(3)
+            if is_end & (place - begins[frame] >= _MIN_BASES):
+                _search_stretch(codons, begins[frame], place, recoding, words, buffers.hashes, orfs[row])
+            begins[frame] = place + 3 if is_end else begins[frame]
+
+
+@inline
+def _search_stretch(
+    codons: Bytes, begin: int, end: int, recoding: Bytes, words: Filter, hashes: Filter, best: Ints
+) -> None:
+    for place in range(begin, end + 1, 3):
+        if place < end and len(recoding):
+            codons[place] = recoding[codons[place]]
+        if place < end and not is_stop(codons[place]):
+            continue
+        if place - begin >= _MIN_BASES:
+            sampled, known = count_known_peptides(codons, begin, place, words, hashes)
+            if known >= max(_MIN_KNOWN, _MIN_KNOWN_SHARE * sampled, best[_KNOWN] + 1):
+                best[_KNOWN] = known
+                best[_BEGIN] = begin
+                best[_END] = place + 3 * (place < len(codons))
+        begin = place + 3

@@ -12,7 +12,7 @@ from nucsift.coding.transcripts import UNKNOWN_CODON, codon_of
 from nucsift.core.arrays import Bytes, Doubles, Ints
 from nucsift.core.genetic_codes import CODONS, amino_acids
 from nucsift.core.jit import kernel
-from nucsift.core.sequences import MISSING, SequenceBatch, offsets_of
+from nucsift.core.sequences import MISSING, C, G, SequenceBatch, offsets_of
 
 Augmenter = Callable[[Examples, Generator], Examples]
 
@@ -36,6 +36,32 @@ def _fragments(examples: Examples, random: Generator) -> tuple[Ints, Ints]:
     kind = random.random(len(examples))
     starts = np.where(kind < 0.35, first, np.where(kind < 0.55, last, random.integers(first, last + 1)))
     return starts, starts + size
+
+
+def without_5_prime_end(examples: Examples, random: Generator) -> Examples:
+    """As reverse transcription leaves them: whole at the 3' end, and cut in an mRNA's CDS."""
+    lengths = examples.batch.lengths
+    start, end = np.where(examples.is_coding[:, None], examples.cds, np.outer(lengths, [0, 1])).T
+    cut = start + (random.uniform(0, 0.7, len(examples)) * (end - start)).astype(np.int64)
+    return examples.cut(np.clip(lengths - _MIN_LENGTH, 0, cut), lengths)
+
+
+def with_utrs(examples: Examples, random: Generator) -> Examples:
+    """The bare CDSs, each between the UTRs of an mRNA of like GC content. Some species have no others."""
+    batch, (start, end) = examples.batch, examples.cds.T
+    gc = np.add.reduceat(np.isin(batch.codes, (C, G)), batch.offsets[:-1], dtype=np.int64) / batch.lengths
+    donors = np.flatnonzero((start > 0) & (end < batch.lengths))
+    donors = donors[np.argsort(gc[donors])]
+    rows = np.flatnonzero((end - start == batch.lengths) & bool(len(donors)))
+    places = np.searchsorted(gc[donors], gc[rows]) + random.integers(-20, 20, len(rows))
+    donors = donors.take(places, mode="clip")
+    pieces = batch.cut(
+        np.column_stack([donors, rows, donors]).ravel(),
+        np.column_stack([0 * rows, 0 * rows, end[donors]]).ravel(),
+        np.column_stack([start[donors], end[rows], batch.lengths[donors]]).ravel(),
+    )
+    joined = SequenceBatch(pieces.headers[1::3], pieces.letters, pieces.offsets[::3].copy())
+    return replace(examples.with_batch(joined, rows), cds=examples.cds[rows] + start[donors, None])
 
 
 def shortened(examples: Examples, random: Generator) -> Examples:
@@ -91,19 +117,26 @@ def _scrambled(batch: SequenceBatch, random: Generator) -> SequenceBatch:
 
 
 def noisy(examples: Examples, random: Generator) -> Examples:
-    """Long reads: from one indel a transcript to one in fifty bases."""
+    """Corrected long reads: from one error a transcript to one in thirty bases."""
+    return _with_errors(examples, np.exp(random.uniform(np.log(1e-4), np.log(0.03), len(examples))), random)
+
+
+def raw_reads(examples: Examples, random: Generator) -> Examples:
+    """Long reads as they are sequenced, with up to 16% errors."""
+    return _with_errors(_half_truncated(examples, random), random.uniform(0.01, 0.16, len(examples)), random)
+
+
+def _with_errors(examples: Examples, rates: Doubles, random: Generator) -> Examples:
+    """Two in five errors are deletions, and the rest as often insertions as substitutions."""
     batch = examples.batch
-    counts = 1 + random.poisson(
-        batch.lengths * np.exp(random.uniform(np.log(1e-4), np.log(0.02), len(batch)))
-    )
-    records = np.repeat(np.arange(len(batch)), counts)
+    records = np.repeat(np.arange(len(batch)), 1 + random.poisson(batch.lengths * rates))
+    places = random.integers(batch.offsets[records], batch.offsets[records + 1])
     copies = np.ones(len(batch.letters), np.int64)
-    copies[random.integers(batch.offsets[records], batch.offsets[records + 1])] = random.choice(
-        [0, 2], len(records)
-    )
-    changed = SequenceBatch(
-        batch.headers, np.repeat(batch.letters, copies), offsets_of(copies)[batch.offsets]
-    )
+    copies[places] = random.choice([0, 1, 2], len(places), p=[0.4, 0.3, 0.3])
+    letters, moved = np.repeat(batch.letters, copies), offsets_of(copies)
+    new = moved[places[copies[places] > 0]]
+    letters[new] = _LETTERS[random.integers(0, MISSING, len(new))]
+    changed = SequenceBatch(batch.headers, letters, moved[batch.offsets])
     return replace(examples, batch=changed, trust=np.zeros(len(batch)))
 
 

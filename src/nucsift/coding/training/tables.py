@@ -13,6 +13,7 @@ from nucsift.coding.default.candidates import (
     CONTEXT_PLACES,
     NAT,
     STOP_SCORE,
+    Scores16,
     composition,
     composition_class,
 )
@@ -75,7 +76,7 @@ def count(examples: Examples) -> Counts:
     )
 
 
-def fit_tables(counts: Counts, base: Tables | None) -> Tables:
+def fit_tables(counts: Counts, base: Tables | None, protein_network: Scores16) -> Tables:
     """With a `base`, each table moves from it as far as the new counts warrant."""
     cds, leaders, trailers, noncoding = counts.hexamers
     dicodons = _dicodon_odds(cds, noncoding + trailers)
@@ -100,6 +101,7 @@ def fit_tables(counts: Counts, base: Tables | None) -> Tables:
         fitted[1].round().astype(np.int16),
         fitted[2].astype(np.float32),
         *words,
+        protein_network,
     )
 
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,9 @@ from nucsift.coding.labelled import Labelled, read_labelled
 from nucsift.coding.model import Model, probability_of
 from nucsift.coding.model_file import load_model
 from nucsift.coding.reading import Reading, check_reading, learn_reading
-from nucsift.coding.training import augmentation, default, paper
+from nucsift.coding.training import augmentation, default, fine_tuning, paper
 from nucsift.coding.training.artefacts import find_artefacts, require_orfs
+from nucsift.coding.training.default import Fit
 from nucsift.coding.training.examples import make_examples
 from nucsift.coding.training.folds import FOLDS, assign_folds
 from nucsift.coding.transcripts import without_tails
@@ -53,7 +54,7 @@ def train_model(
 
     Args:
         coding: mRNAs. With as many `noncoding` files as `coding` ones, each pair is one species.
-        noncoding: lncRNAs. Without them, decoys are made from the mRNAs.
+        noncoding: lncRNAs. Without them, a base only learns the new proteins, unless it misses many of them.
         annotation: GTF or GFF3 files whose biotypes give both classes, in place of the two above.
         genome: The FASTA file that annotations refer to.
         method: `default`, or `csn-paper` for the published network, which always starts afresh.
@@ -73,56 +74,84 @@ def train_model(
         NucsiftError: An input cannot be used, or a class is too small.
     """
     _check_options(method, epochs, redraw_every, seed)
-    check_reading(strand, code)
+    check_reading(strand, code, "accurate")
     if method == PaperModel.method and base not in (None, defaults.MODEL):
         raise UsageError("csn-paper always starts afresh; leave out --base")
     epochs = epochs or defaults.EPOCHS[method]
     start = _load_base(base) if method == DefaultModel.method else None
-    random = np.random.default_rng(seed)
-    data = _usable(read_labelled(coding, noncoding, annotation, genome))
-    reading = learn_reading([data.mrnas()], strand, code)
+    data = usable(read_labelled(coding, noncoding, annotation, genome))
+    reading = learn_reading([data.mrnas()], strand, code, "accurate")
     data = _oriented(data, reading)
     require_orfs(data, reading.code)
     for artefact in find_artefacts(data, reading.code):
         log.warning("%s", artefact)
-    files = _describe_files(data)
     log.info("grouping transcripts by gene")
     folds = assign_folds(without_tails(data.batch), data.genes, seed)
-    if has_decoys := bool(data.is_coding.all()):
-        log.warning("no lncRNAs were given: decoys made from the mRNAs stand in, and flatter the figures")
-        data, folds = _with_decoys(data, folds, reading.code, random)
-    _require_both_classes(data.is_coding, folds)
-    transcripts, species = without_tails(data.batch, reading.code), _species(data)
+    fit = _Fitter(method, reading.code, epochs, redraw_every, seed, threads)
     with one_blas_thread():
-        if method == PaperModel.method:
-            rows = np.flatnonzero(folds != 0)
-            held_out = np.flatnonzero(folds == 0)
-            fitted = paper.fit_paper_model(
-                transcripts.select(rows), data.is_coding[rows], epochs, redraw_every, seed
-            )
-            model: Model = PaperModel(fitted, {})
-            log_odds = model.score(transcripts.select(held_out)).log_odds
-        else:
-            examples = make_examples(data.batch, data.is_coding, species, reading.code)
-            tensors, held_out, log_odds = default.fit_default_model(
-                examples, folds, start, epochs, seed, threads
-            )
-            model = DefaultModel(tensors, {})
-        scores = {"new": log_odds}
+        trained = fit.afresh(data, folds) if start is None else fit.from_base(start, data, folds)
+        scores = {"new": trained.log_odds}
         if compare:
-            scores["shipped"] = load_model().score(transcripts.select(held_out)).log_odds
-    model.provenance = {
+            scores["shipped"] = _log_odds(load_model(), data, trained.held_out, reading.code)
+    provenance = {
         "nucsift_version": __version__,
         "base": start and start.identity,
+        "kept_base": trained.kept_base,
         **reading.about,
         "epochs": epochs,
         "redraw_every": redraw_every,
         "seed": seed,
-        "files": files,
-        "decoys": has_decoys,
-        "held_out": list(_figures(data, species, held_out, scores)),
+        "files": describe_files(data),
+        "decoys": bool(data.is_coding.all()) and not trained.kept_base,
+        "held_out": list(held_out_figures(data, _species(data), trained.held_out, scores)),
     }
-    return model
+    return (PaperModel if method == PaperModel.method else DefaultModel)(trained.tensors, provenance)
+
+
+@dataclass(frozen=True)
+class _Fitter:
+    method: str
+    code: int
+    epochs: int
+    redraw_every: int | None
+    seed: int
+    threads: int | None
+
+    def afresh(self, data: Labelled, folds: Ints) -> Fit:
+        """It keeps the shipped protein network, which was fitted to more proteins than one species has."""
+        return self._fit(default.FromProteins(load_model().tensors["protein_network"]), data, folds)
+
+    def from_base(self, base: DefaultModel, data: Labelled, folds: Ints) -> Fit:
+        """Refit the base only if the transcripts can show that to be better. Else only add their words."""
+        examples = make_examples(data.batch, data.is_coding, _species(data), self.code)
+        cautious = fine_tuning.with_new_words(base, examples, folds)
+        if data.is_coding.all():
+            return self._fit(base, data, folds) if fine_tuning.misses_many(cautious) else cautious
+        refitted = self._fit(base, data, folds)
+        return refitted if fine_tuning.is_better(refitted, cautious, data.is_coding) else cautious
+
+    def _fit(self, start: DefaultModel | default.FromProteins, data: Labelled, folds: Ints) -> Fit:
+        records = len(folds)
+        if data.is_coding.all():
+            log.warning("no lncRNAs were given: decoys made from the mRNAs stand in for them")
+            data, folds = _with_decoys(data, folds, self.code, np.random.default_rng(self.seed))
+        _require_both_classes(data.is_coding, folds)
+        if self.method == PaperModel.method:
+            rows, held_out = np.flatnonzero(folds != 0), np.flatnonzero(folds == 0)
+            transcripts = without_tails(data.batch, self.code).select(rows)
+            tensors = paper.fit_paper_model(
+                transcripts, data.is_coding[rows], self.epochs, self.redraw_every, self.seed
+            )
+            fit = Fit(tensors, held_out, _log_odds(PaperModel(tensors, {}), data, held_out, self.code))
+        else:
+            examples = make_examples(data.batch, data.is_coding, _species(data), self.code)
+            fit = default.fit_default_model(examples, folds, start, self.epochs, self.seed, self.threads)
+        is_real = fit.held_out < records  # Decoys cannot measure a model.
+        return Fit(fit.tensors, fit.held_out[is_real], fit.log_odds[is_real])
+
+
+def _log_odds(model: Model, data: Labelled, rows: Ints, code: int) -> Floats:
+    return model.score(without_tails(data.batch, code).select(rows)).log_odds
 
 
 def _check_options(method: str, epochs: int | None, redraw_every: int | None, seed: int) -> None:
@@ -140,7 +169,7 @@ def _load_base(base: PathLike | Model | None) -> DefaultModel | None:
     return model
 
 
-def _usable(data: Labelled) -> Labelled:
+def usable(data: Labelled) -> Labelled:
     if reasons := reasons_not_to_score(data.batch, without_tails(data.batch)):
         row, reason = next(iter(reasons.items()))
         log.warning("%d records are left out, such as %r (%s)", len(reasons), data.batch.ids[row], reason)
@@ -192,7 +221,7 @@ def _species(data: Labelled) -> Ints:
     return species
 
 
-def _describe_files(data: Labelled) -> list[dict[str, Any]]:
+def describe_files(data: Labelled) -> list[dict[str, Any]]:
     sources, firsts, counts = np.unique(data.sources, return_index=True, return_counts=True)
     return [
         {"name": data.source_names[source], "coding": bool(data.is_coding[first]), "records": int(count)}
@@ -200,7 +229,7 @@ def _describe_files(data: Labelled) -> list[dict[str, Any]]:
     ]
 
 
-def _figures(
+def held_out_figures(
     data: Labelled, species: Ints, held_out: Ints, scores: dict[str, Floats]
 ) -> Iterator[dict[str, Any]]:
     subsets = {"all": np.ones(len(held_out), np.bool_)}
@@ -208,13 +237,16 @@ def _figures(
         subsets[data.source_names[data.sources[species == number][0]]] = species[held_out] == number
     for name, rows in subsets.items():
         truth = data.is_coding[held_out][rows]
-        if truth.any() and not truth.all():
+        if truth.any():
             figures = {model: _errors(truth, probability_of(scores[model][rows])) for model in scores}
             yield {"set": name, "records": len(truth), **figures}
 
 
 def _errors(truth: Bools, probability: Doubles) -> dict[str, float]:
-    return {
+    missed = {"missed": float(np.mean(probability[truth] < 0.5))}
+    if truth.all():
+        return missed
+    return missed | {
         "error": balanced_error(truth, probability >= 0.5),
         "calibration_error": calibration_error(truth, probability),
     }
