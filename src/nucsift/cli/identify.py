@@ -11,6 +11,10 @@ from nucsift.cli.options import INPUT, OUTPUT, is_given, shared_options
 from nucsift.cli.run import Run
 
 
+def share(text: str) -> float | str:
+    return defaults.AUTO if text.lower() == defaults.AUTO else float(text)
+
+
 @click.command("identify")
 @click.argument("inputs", nargs=-1, type=INPUT, metavar="INPUT...")
 @click.option(
@@ -28,6 +32,13 @@ from nucsift.cli.run import Run
     help="Give a name if it is at least this likely.",
 )
 @click.option(
+    "--new-share",
+    type=share,
+    default=defaults.AUTO,
+    metavar="auto|X",
+    help="The share of queries whose species the reference lacks; auto learns it from them.",
+)
+@click.option(
     "--save-reference", type=OUTPUT, help="Store the prepared reference here. INPUT is then optional."
 )
 @click.option(
@@ -43,6 +54,7 @@ def command(
     inputs: tuple[str, ...],
     reference: tuple[str, ...],
     confidence: float,
+    new_share: float | str,
     save_reference: str | None,
     form: str,
     **options: Any,
@@ -53,7 +65,7 @@ def command(
     """
     saved = run.file(save_reference)
     if not inputs:
-        if saved is None or any(map(is_given, ("output", "report", "confidence", "form"))):
+        if saved is None or any(map(is_given, ("output", "report", "confidence", "new_share", "form"))):
             raise click.UsageError("Missing argument 'INPUT...'.")
         prepared = nucsift.load_reference(reference, threads=run.threads, **options)
         nucsift.save_reference(prepared, saved)
@@ -64,6 +76,7 @@ def command(
         inputs,
         reference,
         confidence=confidence,
+        new_share=new_share,
         output=run.output,
         format=form,
         save_reference=saved,
@@ -75,4 +88,9 @@ def command(
         f"{counts[rank]:,} to {rank}" for rank in reversed(result.about["reference"]["ranks"]) if counts[rank]
     ]
     named.append(f"{counts['none']:,} unnamed")
-    run.finish(result, f"{result.about['queries']:,} queries: {', '.join(named)}")
+    learned = (
+        f"; read as --new-share {list(result.about['new_share'].values())[-1]:.2f}"
+        if new_share == defaults.AUTO
+        else ""
+    )
+    run.finish(result, f"{result.about['queries']:,} queries: {', '.join(named)}{learned}")

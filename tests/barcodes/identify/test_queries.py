@@ -48,7 +48,7 @@ def saved(reference):
 def test_a_name_stops_above_the_taxon_that_the_reference_lacks(hidden, depth):
     (row,) = identify([TEXT], RECORDS[hidden:])
     assert named(row) == lineage(RECORDS[0], depth)
-    assert row["confidence"] == row[f"{RANKS[depth - 1]}_confidence"] > 0.65
+    assert row["confidence"] == row[f"{RANKS[depth - 1]}_confidence"] > 0.55
     assert (row["note"] is None) == (depth == 4)
 
 
@@ -132,7 +132,9 @@ def test_confidence_is_calibrated_on_queries_that_it_never_saw():
 
 def test_a_higher_cutoff_only_shortens_names(reference):
     reads = [mutate(record["sequence"], 0.02)[:150] for record in RECORDS]
-    loose, strict = ([named(row) for row in identify(reads, reference, confidence=c)] for c in (0.2, 0.99))
+    loose, strict = (
+        [named(row) for row in identify(reads, reference, confidence=c, new_share=0.5)] for c in (0.2, 0.99)
+    )
     assert all(short == long[: len(short)] for short, long in zip(strict, loose, strict=True))
     assert strict != loose
     with pytest.raises(UsageError, match="between 0 and 1"):
@@ -147,7 +149,11 @@ def test_queries_stream_to_an_output(reference):
 
     with pytest.raises(BrokenPipeError):
         identify_barcodes(
-            itertools.repeat(("a", TEXT)), reference, output=(output := ClosedPipe()), threads=2
+            itertools.repeat(("a", TEXT)),
+            reference,
+            new_share=0.5,
+            output=(output := ClosedPipe()),
+            threads=2,
         )
     assert RECORDS[0]["species"].encode() in output.getvalue().splitlines()[1]
 
@@ -200,3 +206,17 @@ def test_the_summary_counts_the_calls(reference):
         "species": 1,
         "none": 1,
     }
+
+
+def test_a_format_1_reference_opens_with_its_one_model(reference, saved):
+    arrays = safetensors.numpy.load(saved)
+    description = json.loads(arrays["description"].tobytes())
+    kept = {key: description[key] for key in ("k", "ranks", "names", "ids", "about")}
+    arrays |= {
+        "description": np.frombuffer(json.dumps(kept).encode(), np.uint8),
+        "weights": arrays["weights"][0],
+    }
+    arrays["nucsift_reference"] = np.array([1, checksum(arrays, reference_file._TYPES)])
+    old = reference_file.read_reference(safetensors.numpy.save(arrays), "x")
+    assert (old.ids, old.about) == (reference.ids, reference.about)
+    assert [named(row) for row in identify([TEXT, TEXT[:200]], old)] == [lineage(RECORDS[0])] * 2

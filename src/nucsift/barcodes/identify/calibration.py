@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nucsift.barcodes.search.neighbours import MIN_OVERLAP
+from nucsift.barcodes.search.neighbours import MIN_OVERLAP, Targets
 from nucsift.barcodes.search.packed import Packed
 from nucsift.barcodes.taxonomy.classifier import Trials
 from nucsift.barcodes.taxonomy.counts import TaxonCounts
@@ -14,7 +14,7 @@ from nucsift.barcodes.taxonomy.tree import UNKNOWN, as_ranges
 from nucsift.core.arrays import Doubles, Ints
 from nucsift.core.sequences import SequenceBatch
 
-_MOST_TRIALS, _TRIALS_PER_HAPLOTYPE = 6000, 3  # Limits on the work, set by hand.
+_MOST_TRIALS, _TRIALS_PER_HAPLOTYPE = 7000, 6  # Limits on the work, set by hand.
 # The shares of the trials, by what is hidden. Half are of a species that the reference lacks.
 _NOTHING = 0.04
 _RECORD = 0.16
@@ -22,10 +22,17 @@ _HAPLOTYPE = 0.3
 _SPECIES = 0.33
 _GENUS = 0.11
 _HIGHER = 0.06
-_FRAGMENT_SHARE = 0.25
+_SHORT_SHARE, _FRAGMENT_SHARE = 0.45, 0.1
 _SHORTEST_FRAGMENT = 2 * MIN_OVERLAP
+_LONGEST_AMPLICON = 400  # Of paired short reads.
 # The mean divergence given to a conspecific where the reference has too few real ones.
 _SIMULATED_DIVERGENCE = 0.005
+
+
+def short_below(targets: Targets) -> int:
+    """The overlap under which a query is a short amplicon, where one difference weighs otherwise; or 0."""
+    sites = min(_LONGEST_AMPLICON, int(0.6 * np.median(targets.packed.lengths)))
+    return sites if sites > 1.5 * _SHORTEST_FRAGMENT else 0
 
 
 def run_trials(
@@ -62,8 +69,12 @@ def run_trials(
     sources = np.full(len(haplotypes), -1)
     sources[len(mutated) + len(unchanged) :][: len(with_copies)] = with_copies
     records = indexed.batch.take(indexed.haplotypes.representative_records[haplotypes])
-    queries = Packed.of(_fragment(_mutate(records, len(mutated), random), random))
-    neighbours = indexed.targets.search(queries, excluded, taxon_counts.trusted, budget, threads)
+    queries = Packed.of(
+        _fragment(_mutate(records, len(mutated), random), short_below(indexed.targets), random)
+    )
+    neighbours = indexed.targets.search(
+        queries, excluded, taxon_counts.trusted, budget, threads, distant=True
+    )
     return Trials(Searches(neighbours, excluded, sources), paths[haplotypes], excluded)
 
 
@@ -77,12 +88,12 @@ def _mutate(batch: SequenceBatch, count: int, random: np.random.Generator) -> Se
     return replace(batch, letters=letters)
 
 
-def _fragment(batch: SequenceBatch, random: np.random.Generator) -> SequenceBatch:
-    """Cut some records down, as metabarcoding reads are."""
-    shortest = np.minimum(_SHORTEST_FRAGMENT, batch.lengths)
-    sizes = (shortest * (batch.lengths / shortest) ** random.random(len(batch))).astype(np.int64)
-    sizes = np.where(
-        random.random(len(batch)) < _FRAGMENT_SHARE, np.minimum(sizes, batch.lengths), batch.lengths
-    )
-    starts = random.integers(batch.lengths - sizes + 1)
+def _fragment(batch: SequenceBatch, short: int, random: np.random.Generator) -> SequenceBatch:
+    """Cut some records down to `short` amplicons, if there are such, and a few others less."""
+    lengths, kind = batch.lengths, random.random(len(batch))
+    is_short = kind < _SHORT_SHARE * (short > 0)
+    low = np.where(is_short, _SHORTEST_FRAGMENT, max(short, _SHORTEST_FRAGMENT))
+    sizes = low + (random.random(len(batch)) * (np.where(is_short, short, lengths) - low)).astype(np.int64)
+    sizes = np.where(is_short | (kind > 1 - _FRAGMENT_SHARE), np.minimum(sizes, lengths), lengths)
+    starts = random.integers(lengths - sizes + 1)
     return batch.cut(np.arange(len(batch)), starts, starts + sizes)

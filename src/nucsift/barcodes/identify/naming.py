@@ -4,33 +4,28 @@ from typing import Any
 
 import numpy as np
 
-from nucsift.barcodes.identify.reference import QUERY_BUDGET, Reference
-from nucsift.barcodes.screening.unusable import unusable_reasons
+from nucsift.barcodes.identify.placing import PlacedBlock
+from nucsift.barcodes.identify.reference import Reference
 from nucsift.barcodes.search.neighbours import Neighbours
-from nucsift.barcodes.search.packed import Packed
-from nucsift.barcodes.strand import find_reversed
 from nucsift.barcodes.taxonomy.classifier import Placements
-from nucsift.barcodes.taxonomy.features import Searches
 from nucsift.barcodes.taxonomy.tree import UNKNOWN, list_names
 from nucsift.core.arrays import Bools, Doubles, Ints
-from nucsift.core.sequences import SequenceBatch
 from nucsift.core.table import Table
 
 # A rival's sequence ties only if it covers this much of what the winner's does.
 _TIE_COVER = 0.9
-# A single record does not tie with a haplotype that has this many.
+# A single record does not tie with a haplotype that has this many. Above the lowest rank, no records tie
+# with this many times their number.
 _OUTVOTING_COPIES = 3
 
 
-def name_queries(batch: SequenceBatch, reference: Reference, cutoff: float) -> Table:
+def name_queries(block: PlacedBlock, reference: Reference, shares: Doubles, cutoff: float) -> Table:
     """Their rows. The `details` hold each query's `likeliest` names, and whether it was `reversed`."""
-    batch, everyone = batch.without_gaps(), np.arange(len(batch))
-    reasons = unusable_reasons(batch)
-    neighbours, is_reversed = _search(batch, np.setdiff1d(everyone, list(reasons)), reference)
-    placed = reference.place(Searches.of_queries(neighbours))
-    ties = _ties(reference, neighbours, placed)
+    ids, reasons, is_reversed, identities, neighbours, placed = block
+    everyone, ties = np.arange(len(ids)), _ties(reference, neighbours, placed)
+    confidence = reference.confidences(placed, neighbours, shares)
     confidence = np.minimum.accumulate(
-        np.where(ties.any(2), np.minimum(placed.probabilities, 0.5), placed.probabilities), 1
+        np.where(ties.any(2), np.minimum(confidence, 0.5), confidence), 1
     ).round(4)
     is_trusted = np.logical_and.accumulate(
         (confidence >= cutoff) & (placed.taxa != UNKNOWN) & ~ties.any(2), 1
@@ -46,7 +41,7 @@ def name_queries(batch: SequenceBatch, reference: Reference, cutoff: float) -> T
     names = np.where(is_given, placed.taxa, UNKNOWN).T.tolist()
     confidence[~taxonomy.is_named[placed.taxa]] = np.nan
     columns: dict[str, Any] = {
-        "id": batch.ids,
+        "id": ids,
         **{
             rank: [None if taxon < 0 else taxonomy.names[taxon] for taxon in names[place]]
             for place, rank in enumerate(reference.ranks)
@@ -55,7 +50,7 @@ def name_queries(batch: SequenceBatch, reference: Reference, cutoff: float) -> T
         "nearest_id": [
             None if target < 0 else reference.ids[target] for target in neighbours.targets[:, 0].tolist()
         ],
-        "nearest_identity": neighbours.identity(everyone, np.zeros_like(everyone)).round(4),
+        "nearest_identity": identities.round(4),
         "note": notes,
         **{f"{rank}_confidence": confidence[:, place] for place, rank in enumerate(reference.ranks)},
     }
@@ -63,22 +58,6 @@ def name_queries(batch: SequenceBatch, reference: Reference, cutoff: float) -> T
         [taxonomy.names[taxon] if taxon >= 0 else "" for taxon in path] for path in placed.taxa.tolist()
     ]
     return Table(columns, details={"likeliest": likeliest, "reversed": is_reversed})
-
-
-def _search(batch: SequenceBatch, rows: Ints, reference: Reference) -> tuple[Neighbours, Bools]:
-    """A query that finds nothing on its likelier strand is tried on the other."""
-    neighbours = Neighbours.empty(len(batch))
-    is_reversed = find_reversed(batch, reference.strands)
-    for _ in range(2):
-        queries = Packed.of(batch.reverse_complement(is_reversed) if is_reversed.any() else batch, rows)
-        nothing = np.zeros((len(rows), 2), np.int64)
-        found = reference.targets.search(queries, nothing, reference.taxon_counts.trusted, QUERY_BUDGET)
-        neighbours.put(rows, found)
-        rows = rows[neighbours.targets[rows, 0] < 0]
-        if not len(rows):
-            break
-        is_reversed[rows] ^= True
-    return neighbours, is_reversed & (neighbours.targets[:, 0] >= 0)
 
 
 def _ties(reference: Reference, neighbours: Neighbours, placed: Placements) -> Bools:
@@ -90,23 +69,27 @@ def _ties(reference: Reference, neighbours: Neighbours, placed: Placements) -> B
     nearest_columns = placed.nearest_columns
     taxon_counts, targets = reference.taxon_counts, neighbours.targets
     taxa = taxon_counts.taxonomy.paths[targets].transpose(0, 2, 1)
-    is_tie: Bools = (
-        (targets >= 0)[:, None] & (nearest_columns >= 0)[..., None] & (taxa != placed.taxa[..., None])
-    )
-    is_tie &= taxon_counts.taxonomy.is_named[taxa]
+    is_alike: Bools = (targets >= 0)[:, None] & (nearest_columns >= 0)[..., None]
     for counts in (neighbours.differences, neighbours.radical):
-        is_tie &= counts[:, None] == counts[rows, nearest_columns][..., None]
-    is_tie &= neighbours.overlap[:, None] >= _TIE_COVER * neighbours.overlap[rows, nearest_columns][..., None]
+        is_alike &= counts[:, None] == counts[rows, nearest_columns][..., None]
+    is_alike &= (
+        neighbours.overlap[:, None] >= _TIE_COVER * neighbours.overlap[rows, nearest_columns][..., None]
+    )
     weights = neighbours.weights[:, None]
     nearest_weights = neighbours.weights[rows, nearest_columns][..., None]
-    is_tie &= (neighbours.differences[:, None] == 0) | (
+    is_alike &= (neighbours.differences[:, None] == 0) | (
         np.abs(weights - nearest_weights) <= 0.02 * np.abs(nearest_weights)
     )
-    is_tie &= (neighbours.differences <= 0.03 * neighbours.overlap)[:, None]
-    is_tie &= (taxon_counts.copies[targets] > 1)[:, None] | (
-        taxon_counts.copies[targets[rows, nearest_columns]] < _OUTVOTING_COPIES
-    )[..., None]
-    return is_tie
+    is_alike &= (neighbours.differences <= 0.03 * neighbours.overlap)[:, None]
+    is_tie = is_alike & (taxa != placed.taxa[..., None]) & taxon_counts.taxonomy.is_named[taxa]
+    copies = np.broadcast_to(taxon_counts.copies[targets][:, None], is_tie.shape)
+    ours = (copies * (is_alike & (taxa == placed.taxa[..., None]))).sum(2, keepdims=True)
+    is_outvoted = ours >= _OUTVOTING_COPIES * (copies * is_tie).sum(2, keepdims=True)
+    is_outvoted[:, -1] = False
+    is_alone = (copies == 1) & (taxon_counts.copies[targets[rows, nearest_columns]] >= _OUTVOTING_COPIES)[
+        ..., None
+    ]
+    return np.asarray(is_tie & ~is_outvoted & ~is_alone)
 
 
 def _notes(

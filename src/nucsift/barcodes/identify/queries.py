@@ -3,7 +3,8 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import nullcontext
 from itertools import chain
 from typing import Any
 
@@ -12,10 +13,12 @@ import numpy as np
 from nucsift import defaults
 from nucsift.barcodes.identify import reference_file
 from nucsift.barcodes.identify.naming import name_queries
+from nucsift.barcodes.identify.new_share import of_all_queries, shares_given
+from nucsift.barcodes.identify.placing import place_blocks, with_shares
 from nucsift.barcodes.identify.reference import Reference, prepare_reference
+from nucsift.core.arrays import Doubles
 from nucsift.core.errors import UsageError, require_choice, require_probability
 from nucsift.core.parallel import one_blas_thread, ordered_map, thread_count
-from nucsift.core.sequences import SequenceBatch
 from nucsift.core.table import Table
 from nucsift.io.files import PathLike, open_input
 from nucsift.io.library.markers import canonical_marker
@@ -25,7 +28,6 @@ from nucsift.io.output_files import Destination, OutputFiles
 from nucsift.io.sources import Paths, files_among, normalise
 from nucsift.io.tensor_files import is_tensor_file
 
-_BLOCK = 1024
 _TOP_TAXA = 50
 _FIRST_ROWS = 5000  # As many as a report lists.
 log = logging.getLogger(__name__)
@@ -36,6 +38,7 @@ def identify_barcodes(
     reference: LibrarySource | Reference,
     *,
     confidence: float = defaults.CONFIDENCE,
+    new_share: float | str = defaults.AUTO,
     taxonomy: TaxonomySource | None = None,
     marker: str | None = None,
     ranks: Sequence[str] | str | None = None,
@@ -51,6 +54,7 @@ def identify_barcodes(
         queries: FASTA or FASTQ files, `{id: sequence}`, or anything else that can be a library.
         reference: A library in any layout, a saved reference, or the result of `load_reference`.
         confidence: A name is given if its probability is at least this.
+        new_share: The share of the queries whose species the reference lacks. `auto` learns it from them.
         taxonomy: As for `load_reference`, like `marker`, `ranks` and `taxdump`.
         output: Write the rows here as they are made, and keep none, so that memory does not grow.
         format: The form of `output`: `tsv`, `sintax` or `qiime2`.
@@ -64,6 +68,10 @@ def identify_barcodes(
         NucsiftError: An input cannot be read, or the reference has no lineages or mixes markers.
     """
     require_probability("confidence", confidence)
+    if isinstance(new_share, str):
+        require_choice("new_share", new_share, (defaults.AUTO,))
+    else:
+        require_probability("new_share", new_share)
     require_choice("format", format, defaults.IDENTIFY_FORMATS)
     if output is None and format != defaults.IDENTIFY_FORMAT:
         raise UsageError(f"format={format!r} is the form of a file; name it with output=")
@@ -77,9 +85,17 @@ def identify_barcodes(
         )
         if saved is not None:
             reference_file.save_reference(prepared, saved)
-        tally, kept = _Tally(prepared, confidence), list[Table]()
-        with one_blas_thread():
-            for rows in _name_blocks(chain([first], batches), prepared, confidence, threads):
+        blocks = place_blocks(chain([first], batches), prepared, threads)
+        settled = (
+            with_shares(blocks, prepared)
+            if isinstance(new_share, str)
+            else nullcontext((shares_given(new_share, prepared.new_shares), blocks))
+        )
+        with one_blas_thread(), settled as (shares, blocks):
+            tally, kept = _Tally(prepared, confidence, shares), list[Table]()
+            for rows in ordered_map(
+                lambda block: name_queries(block, prepared, shares, confidence), blocks, threads
+            ):
                 if stream is not None:
                     write_calls(stream, rows, prepared.ranks, format, header=not kept)
                 if stream is None or tally.total < _FIRST_ROWS:
@@ -135,22 +151,11 @@ def _read_if_saved(source: Any) -> Reference | None:
         return reference_file.read_reference(head + stream.read(), os.fspath(source[0]))
 
 
-def _name_blocks(
-    batches: Iterable[SequenceBatch], reference: Reference, confidence: float, threads: int | None
-) -> Iterator[Table]:
-    blocks = (
-        batch.take(range(start, min(start + _BLOCK, len(batch))))
-        for batch in batches
-        for start in range(0, len(batch), _BLOCK)
-    )
-    return ordered_map(lambda block: name_queries(block, reference, confidence), blocks, threads)
-
-
 class _Tally:
     """Counts the calls of a stream of tables, for the summary."""
 
-    def __init__(self, reference: Reference, confidence: float) -> None:
-        self._reference, self._confidence = reference, confidence
+    def __init__(self, reference: Reference, confidence: float, shares: Doubles) -> None:
+        self._reference, self._confidence, self._shares = reference, confidence, shares
         self._lineages: Counter[tuple[str | None, ...]] = Counter()
         self._unmatched = 0
 
@@ -177,6 +182,7 @@ class _Tally:
         return {
             "queries": total,
             "confidence": self._confidence,
+            "new_share": dict(zip(ranks, of_all_queries(self._shares).round(3).tolist(), strict=True)),
             "deepest_rank": deepest,
             "unmatched": self._unmatched,
             "commonest_taxa": {rank: dict(counts.most_common(_TOP_TAXA)) for rank, counts in taxa.items()},

@@ -1,22 +1,25 @@
 """A reference library, prepared for naming queries."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from nucsift.barcodes.identify.calibration import run_trials
+from nucsift.barcodes.identify import new_share
+from nucsift.barcodes.identify.calibration import run_trials, short_below
+from nucsift.barcodes.identify.records import as_evidence
 from nucsift.barcodes.mislabels.leave_one_out import LeaveOneOut
 from nucsift.barcodes.mislabels.scoring import score_labels
-from nucsift.barcodes.screening.unusable import unusable_reasons
-from nucsift.barcodes.search.neighbours import Targets
+from nucsift.barcodes.screening.off_marker import find_off_marker
+from nucsift.barcodes.search.neighbours import Neighbours, Targets
 from nucsift.barcodes.taxonomy.classifier import Placements, Trials, fit_weights, place, prior_limit
 from nucsift.barcodes.taxonomy.counts import TaxonCounts
 from nucsift.barcodes.taxonomy.features import Searches
 from nucsift.barcodes.taxonomy.indexed_library import index_library
 from nucsift.barcodes.taxonomy.tree import UNKNOWN
-from nucsift.core.arrays import Bytes, Doubles, sigmoid
+from nucsift.core.arrays import Bytes, Doubles, Ints, sigmoid
 from nucsift.core.errors import NucsiftError, UsageError
 from nucsift.core.parallel import one_blas_thread
 from nucsift.io.library.read import Library
@@ -41,8 +44,10 @@ class Reference:
     Attributes:
         ids: A record for each haplotype.
         taxon_counts: Its untrusted haplotypes are those found mislabelled, which name no query.
-        weights: The placement model.
+        weights: The placement model, and the one for overlaps that are `short_below` so many sites.
         limits: By rank, the distance beyond which no taxon is trusted.
+        new_shares: By rank, the share of new taxa that the model expects.
+        is_turned: Whether its sequences are kept on the other strand from the one that most were written on.
         about: Counts and the calibration table, for summaries and reports.
     """
 
@@ -51,21 +56,37 @@ class Reference:
     targets: Targets
     taxon_counts: TaxonCounts
     weights: Doubles
+    short_below: int
     limits: Doubles
+    new_shares: Doubles
+    is_turned: bool
     about: dict[str, Any]
 
     @property
     def ranks(self) -> tuple[str, ...]:
         return self.taxon_counts.taxonomy.ranks
 
-    def place(self, searches: Searches) -> Placements:
-        """The model never saw a query from outside the reference's highest taxa; `limits` stand in."""
-        placed = place(self.taxon_counts, self.weights, searches)
-        neighbours = searches.neighbours
+    def place(self, neighbours: Neighbours) -> Placements:
+        """With the trials' shares of new taxa."""
+        return _place(self.taxon_counts, self.weights, self.short_below, Searches.of_queries(neighbours))
+
+    def confidences(self, placed: Placements, neighbours: Neighbours, shares: Doubles) -> Doubles:
+        """The probabilities with these shares of new taxa, less what the trials cannot vouch for."""
+        placed = new_share.shifted(placed, self.new_shares, shares)
         distances = 1 - neighbours.identity(np.arange(neighbours.size)[:, None], placed.nearest_columns)
         within = sigmoid((self.limits - np.nan_to_num(distances)) / _LIMIT_WIDTH)
-        placed.probabilities[:] *= np.minimum.accumulate(within, axis=1)
-        return placed
+        confidences = placed.probabilities * np.minimum.accumulate(within, axis=1)
+        # A rank with few taxa hardly shows how far others lie. A known taxon below it is then the evidence.
+        is_known = np.ones(neighbours.size)
+        for rank in range(len(self.ranks) - 2, -1, -1):
+            is_known *= 1 - np.nan_to_num(placed.new[:, rank + 1], nan=1)
+            is_known += (1 - is_known) * (1 - 1 / self._taxa_by_rank[rank] ** 2)
+            confidences[:, rank] = np.maximum(confidences[:, rank] * is_known, confidences[:, rank + 1])
+        return np.asarray(confidences)
+
+    @cached_property
+    def _taxa_by_rank(self) -> list[int]:
+        return [max(len(np.unique(taxa[taxa != UNKNOWN])), 1) for taxa in self.taxon_counts.taxonomy.paths.T]
 
 
 def prepare_reference(library: Library, threads: int | None) -> Reference:
@@ -77,41 +98,61 @@ def prepare_reference(library: Library, threads: int | None) -> Reference:
     if len(markers) > 1:
         found = ", ".join(f"{name} ({len(rows):,})" for name, rows in list(markers.items())[:20])
         raise NucsiftError(f"{library.name}: the reference mixes markers: {found}; choose one with --marker")
-    batch = library.batch.without_gaps()
-    reasons = unusable_reasons(batch)
-    usable = np.array(
-        [row for row, names in enumerate(library.lineages) if any(names) and row not in reasons]
-    )
-    if not len(usable):
-        example = next(iter(reasons.values()))
-        raise NucsiftError(f"{library.name}: no named record can be used ({example}); give another reference")
+    records = as_evidence(library)
     with one_blas_thread():
-        indexed = index_library(batch, usable, library.ranks, library.lineages, threads)
-        evidence = LeaveOneOut(
-            indexed,
-            np.clip(5e7 / len(indexed.targets), _MISLABEL_BUDGET, QUERY_BUDGET).astype(int).item(),
-            threads,
+        indexed = index_library(
+            records.batch, np.arange(len(records.batch)), library.ranks, records.lineages, threads
         )
+        budget = int(np.clip(5e7 / len(indexed.targets), _MISLABEL_BUDGET, QUERY_BUDGET))
+        evidence = LeaveOneOut(indexed, budget, threads)
         is_wrong = score_labels(evidence, np.flatnonzero(evidence.suspicion > _DOUBT)).wrong
+        is_off_marker = find_off_marker(indexed.targets.packed, evidence.neighbours)
         del evidence
         log.info("calibrating")
         copies = indexed.haplotypes.copies
-        taxon_counts = TaxonCounts.of(indexed.taxonomy, ~is_wrong, copies)
+        taxon_counts = TaxonCounts.of(indexed.taxonomy, ~is_wrong & ~is_off_marker, copies)
         trials = run_trials(indexed, taxon_counts, QUERY_BUDGET, threads)
-        ids = [library.ids[row] for row in indexed.haplotypes.representative_records.tolist()]
-        about: dict[str, Any] = {
-            "marker": next(iter(markers)) or None,
-            "ranks": list(library.ranks),
-            "records": len(library),
-            "unusable_records": len(library) - len(usable),
-            "mislabelled_records": int(copies[is_wrong].sum()),
-            "haplotypes": len(ids),
-        }
-        weights = fit_weights(taxon_counts, trials, threads, _NOISE)
-        limits = _limits(taxon_counts, trials)
-        reference = Reference(ids, indexed.strands, indexed.targets, taxon_counts, weights, limits, about)
-        about["calibration"] = _calibration_table(reference.place(trials.searches), trials, library.ranks)
+        short = short_below(indexed.targets)
+        parts = _by_overlap(trials.searches, short)
+        weights = np.array([fit_weights(taxon_counts, trials.take(rows), threads, _NOISE) for rows in parts])
+        placed = _place(taxon_counts, weights, short, trials.searches)
+    about: dict[str, Any] = {
+        "marker": next(iter(markers)) or None,
+        "ranks": list(library.ranks),
+        "records": len(library),
+        "unusable_records": records.unusable,
+        "mislabelled_records": int(copies[is_wrong].sum()),
+        "off_marker_records": int(copies[is_off_marker].sum()),
+        "haplotypes": len(copies),
+    }
+    reference = Reference(
+        ids=[records.batch.headers[row] for row in indexed.haplotypes.representative_records.tolist()],
+        strands=indexed.strands,
+        targets=indexed.targets,
+        taxon_counts=taxon_counts,
+        weights=weights,
+        short_below=short,
+        limits=_limits(taxon_counts, trials),
+        new_shares=new_share.expected_shares(placed, new_share.usual_shares(len(library.ranks))),
+        is_turned=records.is_turned,
+        about=about,
+    )
+    confidences = reference.confidences(placed, trials.searches.neighbours, reference.new_shares)
+    about["calibration"] = _calibration_table(
+        replace(placed, probabilities=confidences), trials, library.ranks
+    )
     return reference
+
+
+def _by_overlap(searches: Searches, short: int) -> list[Ints]:
+    is_short = searches.neighbours.overlap[:, 0] < short
+    return [np.flatnonzero(~is_short), np.flatnonzero(is_short)]
+
+
+def _place(taxon_counts: TaxonCounts, weights: Doubles, short: int, searches: Searches) -> Placements:
+    parts = _by_overlap(searches, short)
+    placed = (place(taxon_counts, own, searches.take(rows)) for own, rows in zip(weights, parts, strict=True))
+    return Placements.concatenate(placed)[np.argsort(np.concatenate(parts))]
 
 
 def _limits(taxon_counts: TaxonCounts, trials: Trials) -> Doubles:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from nucsift.barcodes.identify.new_share import usual_shares
 from nucsift.barcodes.identify.reference import Reference
 from nucsift.barcodes.search.kmer_index import MAX_LENGTH, KmerIndex
 from nucsift.barcodes.search.neighbours import Targets
@@ -16,7 +17,7 @@ from nucsift.barcodes.taxonomy.tree import UNKNOWN, Taxonomy
 from nucsift.io.output_files import Destination, OutputFiles
 from nucsift.io.tensor_files import Tensors, checksum, pack, reading, refuse_newer, require, unpack
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """Raise it, and migrate older files, if the arrays, k-mers, strand table or features change meaning."""
 
 _TYPES = {
@@ -51,6 +52,9 @@ def _serialise(reference: Reference) -> bytes:
         "ranks": reference.ranks,
         "names": taxon_counts.taxonomy.names,
         "ids": reference.ids,
+        "new_shares": reference.new_shares.tolist(),
+        "short_below": reference.short_below,
+        "is_turned": reference.is_turned,
         "about": reference.about,
     }
     values = {
@@ -80,7 +84,15 @@ def read_reference(data: bytes, name: str) -> Reference:
         refuse_newer(version, FORMAT_VERSION, name)
         require(all(arrays[key].dtype == kind for key, kind in _TYPES.items()))
         require(stated_checksum == checksum(arrays, _TYPES))
-        return _assemble(arrays, json.loads(arrays["description"].tobytes()))
+        description = json.loads(arrays["description"].tobytes())
+        if version == 1:
+            description |= {
+                "new_shares": usual_shares(len(description["ranks"])),
+                "is_turned": False,
+                "short_below": 0,
+            }
+            arrays["weights"] = np.stack([arrays["weights"]] * 2)
+        return _assemble(arrays, description)
 
 
 def _assemble(arrays: Tensors, description: dict[str, Any]) -> Reference:
@@ -96,10 +108,11 @@ def _assemble(arrays: Tensors, description: dict[str, Any]) -> Reference:
         "kmer_positions": (kmer_starts[-1],),
         "paths": (count, len(ranks)),
         "strands": (STRAND_TABLE_SIZE,),
-        "weights": (len(ranks), len(FEATURES)),
+        "weights": (2, len(ranks), len(FEATURES)),
         "limits": (len(ranks),),
     }
     require(all(arrays[key].shape == shape for key, shape in shapes.items()))
+    require(type(description["short_below"]) is int)
     require(type(k) is int and 1 <= k <= 16 and isinstance(description["about"], dict))
     json.dumps(description["about"], allow_nan=False)
     ranges = {
@@ -113,6 +126,8 @@ def _assemble(arrays: Tensors, description: dict[str, Any]) -> Reference:
         "limits": (0, 10),
     }
     require(all(((low <= arrays[key]) & (arrays[key] <= high)).all() for key, (low, high) in ranges.items()))
+    new_shares = np.array(description["new_shares"], np.float64)
+    require(new_shares.shape == (len(ranks),) and ((new_shares > 0) & (new_shares < 1)).all())
     taxonomy = Taxonomy(tuple(ranks), names, arrays["paths"])
     packed = Packed(planes, arrays["starts"], arrays["lengths"])
     index = KmerIndex(k, kmer_starts, arrays["kmer_records"], arrays["kmer_positions"])
@@ -124,6 +139,9 @@ def _assemble(arrays: Tensors, description: dict[str, Any]) -> Reference:
         targets,
         taxon_counts,
         arrays["weights"],
+        description["short_below"],
         arrays["limits"],
+        new_shares,
+        bool(description["is_turned"]),
         description["about"],
     )

@@ -114,8 +114,7 @@ class LeaveOneOut:
         def place_block(rows: Ints) -> Placements:
             return place(self.taxon_counts, self.weights, self._searches(rows))
 
-        parts = [vars(part).values() for part in ordered_map(place_block, _blocks(haplotypes), self._threads)]
-        return Placements(*map(np.concatenate, zip(*parts, strict=True)))
+        return Placements.concatenate(ordered_map(place_block, _blocks(haplotypes), self._threads))
 
     def conspecific_distance(self, share: float) -> float:
         """The distance within which this share of haplotypes have a conspecific, if one is near."""

@@ -9,6 +9,7 @@ from nucsift.core.components import connected_components
 
 # A marker is conserved if this share of pairs from far apart in the taxonomy can be aligned.
 _SAMPLED_PAIRS, _CONSERVED_SHARE = 200, 0.25
+_SHORTEST_JUDGED = 100  # A shorter sequence cannot show that it is a distant relative.
 
 
 def find_off_marker(packed: Packed, neighbours: Neighbours) -> Bools:
@@ -21,9 +22,13 @@ def find_off_marker(packed: Packed, neighbours: Neighbours) -> Bools:
     rows, columns = np.nonzero((targets >= 0) & ~is_full[:, None])
     group = connected_components(rows, targets[rows, columns], len(targets))
     sizes = np.bincount(group)[group]
-    is_foreign: Bools = (np.bincount(group, is_full)[group] == 0) & (
+    # A genome's own search is spent on its other genes, but the marker's records find it.
+    is_linked = np.append(is_full, False)
+    is_linked[targets[is_full]] = True
+    is_foreign: Bools = (np.bincount(group, is_linked[:-1])[group] == 0) & (
         (10 * sizes <= len(targets)) | (sizes == 1)
     )
+    is_foreign &= packed.lengths >= _SHORTEST_JUDGED
     sample = spread(np.flatnonzero(~is_foreign), _SAMPLED_PAIRS)
     if not len(sample) or not is_foreign.any():
         return np.zeros_like(is_foreign)

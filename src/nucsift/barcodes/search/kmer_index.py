@@ -230,7 +230,7 @@ def _add_hits(index: KmerIndex, count: int, length: int, budget: int, buffers: _
     _, _, records, positions = index
     kmers, weight_before, cells, touched, histogram = buffers
     longest = _longest_affordable(kmers, count, budget, histogram)
-    touches = site = total = 0
+    touches = site = total = spent = 0
     for item in range(count):
         first = kmers[item, _KMER]
         position = kmers[item, _POSITION]
@@ -238,7 +238,9 @@ def _add_hits(index: KmerIndex, count: int, length: int, budget: int, buffers: _
         while site <= position:
             weight_before[np.uint64(site)] = total
             site += 1
-        if size <= longest:
+        # Where thousands of species share a haplotype, all lists are long, and only some can be read.
+        if size <= longest and (spent < 2 * budget or 2 * size <= longest):
+            spent += size
             weight = max(1, _level(len(cells)) // 4 - _level(size) // 4)
             total += weight
             for place in range(first, first + min(size, budget)):
@@ -308,7 +310,7 @@ def _longest_affordable(kmers: Ints, count: int, budget: int, histogram: Ints) -
     while spent < budget and level < 4 * 31:
         level += 1
         spent += histogram[level]
-    return int(2 ** ((level + 1) / 4))
+    return (5 + level % 4 << level // 4) >> 2  # Where the next level begins.
 
 
 @inline

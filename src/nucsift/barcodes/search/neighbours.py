@@ -15,10 +15,12 @@ from nucsift.barcodes.search.pairwise import (
     RADICAL,
     SHARED,
     Pair,
+    best_piece,
     compare_with_gaps,
     compare_without_gaps,
     fill_bands,
 )
+from nucsift.barcodes.search.trimming import trim_to_fit
 from nucsift.core.arrays import Bools, Doubles, Floats, Int16s, Int32s, Ints, Words
 from nucsift.core.intrinsics import popcount
 from nucsift.core.jit import inline, kernel
@@ -27,9 +29,11 @@ from nucsift.core.parallel import for_blocks
 NEIGHBOURS = 40
 """Set by hand: kriging takes time as the cube of this."""
 MIN_OVERLAP = 40
-"""Shorter overlaps match by chance."""
+"""Shorter overlaps match by chance, unless they are nearly all of a shorter sequence."""
+MIN_BASES = 20
 
 _KEPT_PER_GROUP = 6  # So that one species cannot fill the list.
+_SURPRISE = 4.0  # Unrelated sequences share so good a stretch with one query in e to this power.
 _BLOCK = 512
 _OVERLAP, _DIFFERENCES, _RADICAL, _TARGET, _SHIFTED = range(5)
 
@@ -104,6 +108,10 @@ class Targets:
     def _heads(self) -> Int32s:
         return find_heads(self.groups)
 
+    @cached_property
+    def _sites(self) -> int:
+        return int(self.packed.lengths.sum())
+
     def search(
         self,
         queries: Packed,
@@ -112,6 +120,8 @@ class Targets:
         budget: int,
         threads: int | None = 1,
         within: Ints | None = None,
+        *,
+        distant: bool = False,
     ) -> Neighbours:
         """Find the neighbours of queries that lie on the targets' strand.
 
@@ -122,18 +132,43 @@ class Targets:
             budget: The k-mer hits to read for each query. More find distant relatives more surely.
             threads: CPUs to use.
             within: For each query, the only range of targets to search.
+            distant: Also keep targets that share only a stretch with the query, if chance cannot explain it.
         """
         found = Neighbours.empty(queries.size)
         count = int(np.clip(budget // 80, 48, 160)) if within is None else 6
+        log_sites = np.log(self._sites) if distant else np.inf
         ranges = np.tile([0, len(self)], (queries.size, 1)) if within is None else within
 
+        def candidates_of(block: Packed, rows: Ints) -> Candidates:
+            limits = Limits(ranges[rows], excluded[rows], budget, count)
+            return self.index.candidates(block, self.packed.lengths, self._heads, limits)
+
+        def compared(block: Packed, candidates: Candidates) -> Neighbours:
+            nearest, (pairs, kriging) = (
+                Neighbours.empty(block.size),
+                _buffers(int(block.lengths.max()), count),
+            )
+            _compare(
+                block,
+                self.packed,
+                self.groups,
+                _Rules(allowed, log_sites),
+                candidates,
+                pairs,
+                kriging,
+                nearest,
+            )
+            return nearest
+
         def search_block(start: int, stop: int) -> None:
-            rows = slice(start, stop)
+            rows = np.arange(start, stop)
             block = queries.take(rows)
-            limits = Limits(ranges[rows].copy(), excluded[rows].copy(), budget, count)
-            candidates = self.index.candidates(block, self.packed.lengths, self._heads, limits)
-            pairs, kriging = _buffers(int(block.lengths.max()), count)
-            _compare(block, self.packed, self.groups, allowed, candidates, pairs, kriging, found.take(rows))
+            candidates = candidates_of(block, rows)
+            found.put(rows, compared(block, candidates))
+            if within is None:
+                untidy, trimmed = trim_to_fit(block, self.packed, allowed, candidates)
+                if len(untidy):
+                    found.put(rows[untidy], compared(trimmed, candidates_of(trimmed, rows[untidy])))
 
         for_blocks(search_block, queries.size, _BLOCK, threads)
         return found
@@ -150,6 +185,13 @@ def pair_identities(queries: Packed, others: Packed, partners: Ints, threads: in
         queries, np.zeros_like(within), np.ones(len(used), np.bool_), 1000, threads, within
     )
     return found.identity(np.arange(queries.size), np.zeros_like(places))
+
+
+class _Rules(NamedTuple):
+    """The targets that may be kept; and the log of their sites, or infinity to keep no distant ones."""
+
+    allowed: Bools
+    log_sites: float
 
 
 class _Pairs(NamedTuple):
@@ -202,20 +244,20 @@ def _compare(
     queries: Packed,
     targets: Packed,
     groups: Ints,
-    allowed: Bools,
+    rules: _Rules,
     candidates: Candidates,
     pairs: _Pairs,
     kriging: _Kriging,
     found: Neighbours,
 ) -> None:
     for query in range(len(queries.lengths)):
-        homologous = _align_candidates(queries, query, targets, allowed, candidates, pairs)
+        homologous = _align_candidates(queries, query, targets, rules, candidates, pairs)
         _keep_nearest(pairs, homologous, (queries.lengths[query] + 63) >> 6, groups, kriging, found, query)
 
 
 @inline
 def _align_candidates(
-    queries: Packed, query: int, targets: Packed, allowed: Bools, candidates: Candidates, pairs: _Pairs
+    queries: Packed, query: int, targets: Packed, rules: _Rules, candidates: Candidates, pairs: _Pairs
 ) -> int:
     """Fill `pairs` with a query's homologous candidates, and count them."""
     masks, counts, distances, order, bands, trace = pairs
@@ -225,10 +267,11 @@ def _align_candidates(
     length = queries.lengths[query]
     words = (length + 63) >> 6
     known, by_chance = _composition(own, words)
+    least_score = (rules.log_sites + np.log(length) + _SURPRISE) / -np.log(1 - by_chance)
     compared, has_bands = 0, False
     for rank in range(records.shape[1]):
         target, diagonal = records[query, rank], int(diagonals[query, rank])
-        if target < 0 or not allowed[target]:
+        if target < 0 or not rules.allowed[target]:
             continue
         pair = Pair(own, length, planes, starts[target], lengths[target], diagonal)
         mask = masks[compared]
@@ -246,7 +289,9 @@ def _align_candidates(
             shared += popcount(mask[word, SHARED])
             different += popcount(mask[word, DIFFERENT])
             radical += popcount(mask[word, RADICAL])
-        if _is_homologous(shared, different + gap_length / 2, min(known, lengths[target]), by_chance):
+        if _is_homologous(shared, different + gap_length / 2, min(known, lengths[target]), by_chance) or (
+            shared >= max(least_score, known / 2) and best_piece(mask, 0, length).score >= least_score
+        ):
             counts[compared, _OVERLAP] = shared
             counts[compared, _DIFFERENCES] = different
             counts[compared, _RADICAL] = radical
@@ -308,7 +353,7 @@ def _composition(query: Words, words: int) -> tuple[int, float]:
 @inline
 def _is_homologous(shared: int, errors: float, shorter: int, by_chance: float) -> bool:
     """Whether an overlap is long enough, and far better than the best alignments of unrelated sequences."""
-    is_long = shared >= max(MIN_OVERLAP, min(100, shorter // 2))
+    is_long = shared >= max(min(MIN_OVERLAP, 0.8 * shorter), min(100, shorter // 2))
     return is_long and errors < by_chance * (0.62 * shared - 2.4 * shared**0.5)
 
 

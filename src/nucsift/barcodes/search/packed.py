@@ -24,10 +24,13 @@ class Packed(NamedTuple):
     def of(cls, batch: SequenceBatch, rows: Ints | None = None) -> Self:
         """Pack every record of a batch, or the given ones."""
         rows = np.arange(len(batch)) if rows is None else rows
-        lengths = batch.lengths[rows]
+        return cls.of_codes(batch.codes, batch.offsets[rows], batch.lengths[rows])
+
+    @classmethod
+    def of_codes(cls, codes: Bytes, offsets: Ints, lengths: Ints) -> Self:
         starts = word_starts(lengths)
         planes = np.zeros((starts[-1], 3), np.uint64)
-        _pack(batch.codes, batch.offsets[rows], lengths, starts, planes)
+        _pack(codes, offsets, lengths, starts, planes)
         return cls(planes, starts[:-1], lengths)
 
     @property

@@ -29,6 +29,7 @@ _SLIPPED, _SLIPPED_SHARE = 9, 0.2
 # Nearer than this to an end, a gap is as likely to be an artefact of the alignment.
 _END = 30
 _DIAGONAL, _ACROSS, _DOWN = range(3)
+_MISMATCH = -3  # A match scores one.
 
 
 class Pair(NamedTuple):
@@ -43,6 +44,17 @@ class Pair(NamedTuple):
     start: int
     target_length: int
     diagonal: int
+
+
+class Piece(NamedTuple):
+    """Sites `[start, end)` of the query, and what it would cost to go on to either end of the span tried."""
+
+    score: int
+    start: int
+    end: int
+    divergence: float
+    loss_before: int
+    loss_after: int
 
 
 @inline
@@ -130,6 +142,25 @@ def compare_with_gaps(pair: Pair, bands: Words, masks: Words, trace: Words) -> t
         column -= move != _DOWN
         bit += (move == _ACROSS) - (move == _DOWN)
     return gap_length, surplus
+
+
+@inline
+def best_piece(masks: Words, low: int, high: int) -> Piece:
+    """The best-scoring stretch of the compared sites `[low, high)`."""
+    total = least = least_at_best = best = shared = shared_at_least = best_shared = 0
+    least_site = start = end = low
+    for site in range(low, high):
+        word, shift = np.uint64(site >> 6), np.uint64(site & 63)
+        is_shared = popcount(masks[word, SHARED] >> shift & ONE)
+        shared += is_shared
+        total += is_shared + (_MISMATCH - 1) * popcount(masks[word, DIFFERENT] >> shift & ONE)
+        if total <= least:
+            least, least_site, shared_at_least = total, site + 1, shared
+        if total - least > best:
+            best, start, end = total - least, least_site, site + 1
+            least_at_best, best_shared = least, shared - shared_at_least
+    divergence = (best_shared - best) / (1 - _MISMATCH) / max(best_shared, 1)
+    return Piece(best, start, end, divergence, -least_at_best, least_at_best + best - total)
 
 
 @inline

@@ -1,5 +1,6 @@
 """Where a query belongs: one multinomial logistic model for each rank, fitted to the library itself."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,6 +43,9 @@ class Trials:
     paths: Ints
     label_sources: Ints
 
+    def take(self, rows: Ints) -> "Trials":
+        return Trials(self.searches.take(rows), self.paths[rows], self.label_sources[rows])
+
 
 @dataclass(frozen=True, eq=False)
 class Placements:
@@ -51,14 +55,22 @@ class Placements:
         taxa: `UNKNOWN` from where the likeliest candidate is not a taxon among the neighbours.
         probabilities: That the query is in that taxon.
         nearest_columns: The column of its nearest neighbour in that taxon.
+        new: That it is in a taxon that the library lacks, if it is in the taxon above; NaN past its path.
     """
 
     taxa: Ints
     probabilities: Doubles
     nearest_columns: Ints
+    new: Doubles
+
+    @classmethod
+    def concatenate(cls, parts: Iterable["Placements"]) -> "Placements":
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
     def __getitem__(self, rows: Ints) -> "Placements":
-        return Placements(self.taxa[rows], self.probabilities[rows], self.nearest_columns[rows])
+        return Placements(
+            self.taxa[rows], self.probabilities[rows], self.nearest_columns[rows], self.new[rows]
+        )
 
 
 def fit_weights(taxon_counts: TaxonCounts, trials: Trials, threads: int | None, noise: float) -> Doubles:
@@ -120,14 +132,16 @@ def probabilities(candidates: CandidateTaxa, weights: Doubles) -> Doubles:
 def place(taxon_counts: TaxonCounts, weights: Doubles, searches: Searches) -> Placements:
     """Walk down the taxonomy, taking the likeliest child among the neighbours at each rank."""
     shape = (searches.neighbours.size, len(weights))
-    placed = Placements(np.full(shape, UNKNOWN), np.zeros(shape), np.full(shape, -1))
+    placed = Placements(np.full(shape, UNKNOWN), np.zeros(shape), np.full(shape, -1), np.full(shape, np.nan))
     queries = np.flatnonzero(searches.neighbours.targets[:, 0] >= 0)
     parents, so_far = np.full(len(queries), ROOT), np.ones(len(queries))
     for rank in range(len(weights)):
         if not len(queries):
             break
         candidates = describe_candidates(taxon_counts, searches, queries, parents, rank)
-        values = np.where(candidates.taxa > ROOT, probabilities(candidates, weights[rank]), 0)
+        values = probabilities(candidates, weights[rank])
+        placed.new[queries, rank] = values[candidates.starts[:-1]]
+        values[candidates.taxa <= ROOT] = 0
         best = np.flatnonzero(
             values == np.maximum.reduceat(values, candidates.starts[:-1])[candidates.decisions]
         )

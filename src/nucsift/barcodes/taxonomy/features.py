@@ -61,6 +61,11 @@ class Searches:
     def of_queries(cls, neighbours: Neighbours) -> Self:
         return cls(neighbours, np.zeros((neighbours.size, 2), np.int64), np.full(neighbours.size, -1))
 
+    def take(self, rows: Ints) -> "Searches":
+        return Searches(
+            self.neighbours.take(rows), self.excluded[rows], self.sources[rows], self.without_copies
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class CandidateTaxa:

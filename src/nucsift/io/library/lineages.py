@@ -35,6 +35,7 @@ _BINOMIAL = re.compile(
 )
 
 
+@lru_cache(maxsize=1 << 16)
 def split_lineage(text: str) -> Label:
     """Read `k__Fungi;p__Ascomycota`, `k:Fungi,p:Ascomycota` or `Fungi;Ascomycota`."""
     fields = _SINTAX_COMMA.sub(";", text.strip().removeprefix("tax=")).rstrip("; ").split(";")

@@ -4,7 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, Self
 
@@ -148,7 +148,7 @@ def read_records(source: LibrarySource) -> Iterator[SequenceBatch]:
     for entries, batch in chunks:
         ids, is_empty = [entry.id for entry in entries], False
         repeats.add(ids)
-        yield SequenceBatch(ids, batch.letters, batch.offsets, headers_are_ids=True)
+        yield replace(batch, headers=ids, headers_are_ids=True)
     if is_empty:
         raise NucsiftError(f"{name}: the file has no records; check the step that made it")
     repeats.warn()
