@@ -174,3 +174,18 @@ def test_a_given_new_share_moves_the_confidence(half_known):
     )
     with pytest.raises(UsageError, match="new_share"):
         identify(known, reference, new_share="most")
+
+
+def test_a_distant_coding_query_is_nearest_to_the_record_with_its_protein():
+    chance, text = random.Random(0), QUERIES[0]["sequence"]
+
+    def changed(third, others):
+        rates = (others, others, third)
+        swap = dict(zip("ACGT", "GTAC", strict=True))
+        return "".join(
+            swap[base] if chance.random() < rates[site % 3] else base for site, base in enumerate(text)
+        )
+
+    texts = [changed(0.55, 0), *(changed(0.3, 0.07) for _ in range(8))]
+    reference = [record | {"sequence": own} for record, own in zip(RECORDS[::4], texts, strict=False)]
+    assert identify([text], reference)["nearest_id"] == [reference[0]["id"]]

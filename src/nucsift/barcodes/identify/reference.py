@@ -28,7 +28,7 @@ QUERY_BUDGET = 12_000
 """The k-mer hits that are read for one query."""
 
 # Wrong records matter where they have close relatives, and a small budget finds those.
-_MISLABEL_BUDGET = 2000
+_MISLABEL_BUDGET, _MISLABEL_CANDIDATES = 2000, 25
 # Haplotypes with lower odds of being wrong are not judged again.
 _DOUBT = 0.001
 _NOISE = 0.01
@@ -103,8 +103,7 @@ def prepare_reference(library: Library, threads: int | None) -> Reference:
         indexed = index_library(
             records.batch, np.arange(len(records.batch)), library.ranks, records.lineages, threads
         )
-        budget = int(np.clip(5e7 / len(indexed.targets), _MISLABEL_BUDGET, QUERY_BUDGET))
-        evidence = LeaveOneOut(indexed, budget, threads)
+        evidence = LeaveOneOut(indexed, _MISLABEL_BUDGET, threads, _MISLABEL_CANDIDATES)
         is_wrong = score_labels(evidence, np.flatnonzero(evidence.suspicion > _DOUBT)).wrong
         is_off_marker = find_off_marker(indexed.targets.packed, evidence.neighbours)
         del evidence

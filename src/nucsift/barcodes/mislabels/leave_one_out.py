@@ -57,9 +57,11 @@ class LeaveOneOut:
         contested: Haplotypes that lost trust to a neighbour whose own label was nearly as doubtful.
     """
 
-    def __init__(self, indexed: IndexedLibrary, budget: int, threads: int | None) -> None:
+    def __init__(
+        self, indexed: IndexedLibrary, budget: int, threads: int | None, most_candidates: int | None = None
+    ) -> None:
         self.targets, self.taxonomy = indexed.targets, indexed.taxonomy
-        self._budget, self._threads = budget, threads
+        self._budget, self._threads, self._most_candidates = budget, threads, most_candidates
         everyone = np.arange(len(self.targets))
         self.taxon_counts = TaxonCounts.of(
             self.taxonomy, np.ones(len(everyone), np.bool_), indexed.haplotypes.copies
@@ -98,6 +100,7 @@ class LeaveOneOut:
             self._budget,
             self._threads,
             within,
+            most_candidates=self._most_candidates,
         )
 
     def odds(self, haplotypes: Ints, label_sources: Ints | None = None) -> Doubles:

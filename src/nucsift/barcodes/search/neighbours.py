@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from nucsift.barcodes.search.codon_positions import NOT_CODING, slow_differences, third_position
 from nucsift.barcodes.search.kmer_index import Candidates, KmerIndex, Limits, find_heads
 from nucsift.barcodes.search.kriging import krige
 from nucsift.barcodes.search.packed import HIGH, KNOWN, LOW, Packed
@@ -34,6 +35,9 @@ MIN_BASES = 20
 
 _KEPT_PER_GROUP = 6  # So that one species cannot fill the list.
 _SURPRISE = 4.0  # Unrelated sequences share so good a stretch with one query in e to this power.
+# Past this distance from its nearest, a query's differences at first and second codon positions count so many
+# more.
+_SATURATED, _SLOW_WEIGHT = 0.08, 3
 _BLOCK = 512
 _OVERLAP, _DIFFERENCES, _RADICAL, _TARGET, _SHIFTED = range(5)
 
@@ -122,6 +126,7 @@ class Targets:
         within: Ints | None = None,
         *,
         distant: bool = False,
+        most_candidates: int | None = None,
     ) -> Neighbours:
         """Find the neighbours of queries that lie on the targets' strand.
 
@@ -133,9 +138,11 @@ class Targets:
             threads: CPUs to use.
             within: For each query, the only range of targets to search.
             distant: Also keep targets that share only a stretch with the query, if chance cannot explain it.
+            most_candidates: A limit on the targets aligned, where only the nearest matter.
         """
         found = Neighbours.empty(queries.size)
         count = int(np.clip(budget // 80, 48, 160)) if within is None else 6
+        count = min(count, most_candidates or count)
         log_sites = np.log(self._sites) if distant else np.inf
         ranges = np.tile([0, len(self)], (queries.size, 1)) if within is None else within
 
@@ -252,7 +259,9 @@ def _compare(
 ) -> None:
     for query in range(len(queries.lengths)):
         homologous = _align_candidates(queries, query, targets, rules, candidates, pairs)
-        _keep_nearest(pairs, homologous, (queries.lengths[query] + 63) >> 6, groups, kriging, found, query)
+        words = (queries.lengths[query] + 63) >> 6
+        third = _rank_by_protein(pairs, homologous, words)
+        _keep_nearest(pairs, homologous, words, third, groups, kriging, found, query)
 
 
 @inline
@@ -297,16 +306,42 @@ def _align_candidates(
             counts[compared, _RADICAL] = radical
             counts[compared, _TARGET] = target
             counts[compared, _SHIFTED] = surplus % 3 != 0
-            # An upper bound, so that a short overlap does not come first by luck.
-            distance = (different + radical + 1 + np.sqrt(different + radical)) / shared
-            _insert(distances, order, compared, distance)
+            _insert(distances, order, compared, _upper_bound(different + radical, shared))
             compared += 1
     return compared
 
 
 @inline
+def _upper_bound(changes: int, sites: int) -> float:
+    """On a distance, so that a short overlap does not come first by luck."""
+    return float((changes + 1 + np.sqrt(changes)) / sites)
+
+
+@inline
+def _rank_by_protein(pairs: _Pairs, count: int, words: int) -> int:
+    """Order a distant coding query's pairs again. Returns its third codon position, if it is one."""
+    masks, counts, distances, order, _, _ = pairs
+    if not count or counts[order[0], _DIFFERENCES] < _SATURATED * counts[order[0], _OVERLAP]:
+        return NOT_CODING
+    third = third_position(masks, count, words)
+    for row in range(count if third != NOT_CODING else 0):
+        changes = counts[row, _DIFFERENCES] + counts[row, _RADICAL]
+        for word in range(words):
+            changes += _SLOW_WEIGHT * popcount(slow_differences(masks, row, word, third))
+        _insert(distances, order, row, _upper_bound(changes, counts[row, _OVERLAP]))
+    return third
+
+
+@inline
 def _keep_nearest(
-    pairs: _Pairs, count: int, words: int, groups: Ints, kriging: _Kriging, found: Neighbours, query: int
+    pairs: _Pairs,
+    count: int,
+    words: int,
+    third: int,
+    groups: Ints,
+    kriging: _Kriging,
+    found: Neighbours,
+    query: int,
 ) -> None:
     """Write a query's row: the nearest of `count` pairs, a few from each group, and their weights."""
     masks, counts, _, order, _, _ = pairs
@@ -328,6 +363,11 @@ def _keep_nearest(
         for word in range(words):  # A radical difference counts three times.
             patterns[kept, word] = masks[row, word, DIFFERENT]
             patterns[kept, words + word] = patterns[kept, 2 * words + word] = masks[row, word, RADICAL]
+            if third != NOT_CODING:
+                patterns[kept, word] = masks[row, word, RADICAL]
+                patterns[kept, words + word] = patterns[kept, 2 * words + word] = slow_differences(
+                    masks, row, word, third
+                )
         shifted += counts[row, _SHIFTED]
         kept += 1
     for column in range(kept):

@@ -22,7 +22,7 @@ HALF_BAND = 32  # The band is one machine word.
 BAND_PADDING = 4 * HALF_BAND
 
 _ALL = ~np.uint64(0)
-_ZERO = np.uint64(0)
+_ZERO, _TWO = np.uint64(0), np.uint64(2)
 _SIXTEEN = np.uint64(0xFFFF)
 # So many differences in 16 sites suggest a gap. It is sought if such stretches hold this share of them all.
 _SLIPPED, _SLIPPED_SHARE = 9, 0.2
@@ -60,16 +60,13 @@ class Piece(NamedTuple):
 @inline
 def compare_without_gaps(pair: Pair, masks: Words) -> bool:
     """Compare the two along the diagonal. False if they call for a gap."""
-    query, length, targets, start, target_length, diagonal = pair
+    _, length, _, _, target_length, diagonal = pair
     total = slipped = 0
     for word in range((length + 63) >> 6):
         site = 64 * word - diagonal
         shared = different = radical = _ZERO
         if -64 < site < target_length:
-            site += 64 * start
-            shared = query[word, KNOWN] & window(targets, KNOWN, site)
-            radical = (query[word, LOW] ^ window(targets, LOW, site)) & shared
-            different = radical | (query[word, HIGH] ^ window(targets, HIGH, site)) & shared
+            shared, different, radical = _compare_word(pair, word, diagonal)
             for shift in range(0, 64, 16):
                 count = popcount(different >> np.uint64(shift) & _SIXTEEN)
                 total += count
@@ -100,13 +97,18 @@ def compare_with_gaps(pair: Pair, bands: Words, masks: Words, trace: Words) -> t
     Returns:
         The gaps' total length, and the target's bases less the query's in the gaps away from the ends.
     """
-    query, length, targets, start, target_length, diagonal = pair
+    _, length, targets, start, target_length, diagonal = pair
     first = max(0, -diagonal - HALF_BAND)
     stop = min(target_length, length - diagonal + HALF_BAND)
     top = diagonal - HALF_BAND  # In column j, bit b stands for query site j + top + b.
     rising = falling = _ZERO
+    low = high = missing = _ZERO
     for column in range(first, stop):
-        equal = bands[np.uint64(column + top + 64), np.uint64(base_at(targets, 64 * start + column))]
+        if (column - first) & 63 == 0:
+            low, high = window(targets, LOW, 64 * start + column), window(targets, HIGH, 64 * start + column)
+            missing = ~window(targets, KNOWN, 64 * start + column)
+        equal = bands[np.uint64(column + top + 64), low & ONE | (high & ONE) << ONE | (missing & ONE) << _TWO]
+        low, high, missing = low >> ONE, high >> ONE, missing >> ONE
         level = (((equal & rising) + rising) ^ rising) | equal | falling
         across = falling | ~(level | rising)
         rising = (level & rising) | ~(level >> ONE | across)
@@ -130,15 +132,19 @@ def compare_with_gaps(pair: Pair, bands: Words, masks: Words, trace: Words) -> t
         if not (may_go_across if move == _ACROSS else may_go_down and move == _DOWN):
             move = _ACROSS if may_go_across else _DOWN if may_go_down else _DIAGONAL
             move = _DIAGONAL if trace[row, 0] >> place & ONE else move
-        if site < length:
-            if move == _DIAGONAL:
-                _mark_pair(masks, site, base_at(query, site), base_at(targets, 64 * start + column))
-            else:
-                gap_length += 1
-                if _END < site < length - _END and _END < column < target_length - _END:
-                    surplus += 1 if move == _ACROSS else -1
-                if move != previous:
-                    _mark_pair(masks, site, 0, 1)
+        if move == _DIAGONAL:
+            # Most of a path is long diagonals, which are followed and compared whole.
+            lowest = max(first, -top - bit)
+            while column > lowest and trace[np.uint64(column - 1 - first), 0] >> place & ONE:
+                column -= 1
+            _mark_diagonal(pair, top + bit, column + top + bit, min(site + 1, length), masks)
+        elif site < length:
+            gap_length += 1
+            if _END < site < length - _END and _END < column < target_length - _END:
+                surplus += 1 if move == _ACROSS else -1
+            if move != previous:
+                for mask in (SHARED, DIFFERENT, RADICAL):
+                    masks[np.uint64(site >> 6), mask] |= ONE << np.uint64(site & 63)
         column -= move != _DOWN
         bit += (move == _ACROSS) - (move == _DOWN)
     return gap_length, surplus
@@ -176,10 +182,22 @@ def _cheapest_end(rising: np.uint64, falling: np.uint64) -> int:
 
 
 @inline
-def _mark_pair(masks: Words, site: int, ours: int, theirs: int) -> None:
-    word = np.uint64(site >> 6)
-    bit = np.uint64((ours | theirs) < MISSING) << np.uint64(site & 63)
-    masks[word, SHARED] |= bit
-    if ours != theirs:
-        masks[word, DIFFERENT] |= bit
-        masks[word, RADICAL] |= bit * np.uint64((ours ^ theirs) & 1)
+def _mark_diagonal(pair: Pair, diagonal: int, first: int, stop: int, masks: Words) -> None:
+    """Add the query's sites `[first, stop)` to the masks."""
+    for word in range(first >> 6, (stop + 63) >> 6 if first < stop else 0):
+        inside = _ALL << np.uint64(max(first - 64 * word, 0)) & _ALL >> np.uint64(
+            max(64 * word + 64 - stop, 0)
+        )
+        shared, different, radical = _compare_word(pair, word, diagonal)
+        masks[word, SHARED] |= shared & inside
+        masks[word, DIFFERENT] |= different & inside
+        masks[word, RADICAL] |= radical & inside
+
+
+@inline
+def _compare_word(pair: Pair, word: int, diagonal: int) -> tuple[np.uint64, np.uint64, np.uint64]:
+    """The three masks of one word of the query, which must overlap the target."""
+    query, targets, site = pair.query, pair.targets, 64 * (pair.start + word) - diagonal
+    shared = query[word, KNOWN] & window(targets, KNOWN, site)
+    radical = (query[word, LOW] ^ window(targets, LOW, site)) & shared
+    return shared, radical | (query[word, HIGH] ^ window(targets, HIGH, site)) & shared, radical
