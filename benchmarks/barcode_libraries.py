@@ -25,7 +25,11 @@ def library_path(data: Path, name: str) -> Path:
 
 
 def read_records(data: Path, name: str) -> list[Record]:
-    with gzip.open(library_path(data, name), "rt") as file:
+    return read_rows(library_path(data, name))
+
+
+def read_rows(path: Path) -> list[Record]:
+    with gzip.open(path, "rt") as file:
         return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
 
 
@@ -56,7 +60,7 @@ def columns(records: list[Record]) -> dict[str, list[str]]:
 def write_sintax(path: Path, records: Iterable[Record]) -> Path:
     with path.open("w") as file:
         for record in records:
-            names = (f"{rank[0]}:{record[rank].replace(' ', '_')}" for rank in RANKS if record[rank])
+            names = (f"{rank[0]}:{record[rank].replace(' ', '_')}" for rank in RANKS if record.get(rank))
             file.write(f">{record['id']};tax={','.join(names)};\n{record['sequence']}\n")
     return path
 

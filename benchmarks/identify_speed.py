@@ -3,6 +3,7 @@
     python benchmarks/identify_speed.py DATA [--peer-queries 10000]
 
 vsearch is timed on `--peer-queries` of them. Its time for the queries is scaled up, and its start-up is not.
+The outside benchmarks follow, run whole.
 """
 
 import argparse
@@ -11,7 +12,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from barcode_libraries import read_records, write_sintax
+from barcode_libraries import read_records, read_rows, write_sintax
 from timing import NUCSIFT, Timing, measure, print_table
 
 QUERIES = 10_000
@@ -65,6 +66,20 @@ def rows(options: argparse.Namespace, folder: Path) -> Iterator[list[str]]:
         yield row("nucsift, saved reference", count, identify(count, saved))
 
 
+def field_rows(options: argparse.Namespace, folder: Path) -> Iterator[list[str]]:
+    queries, threads = folder / "queries.fasta", ("--threads", options.threads)
+    for path in sorted((options.data / "barcodes" / "field").glob("*.queries.tsv.gz")):
+        name, asked = path.name.split(".")[0], read_rows(path)
+        records = read_rows(path.with_name(f"{name}.reference.tsv.gz"))
+        reference = write_sintax(folder / "reference.fasta", records)
+        queries.write_text("".join(f">q{n}\n{query['sequence']}\n" for n, query in enumerate(asked)))
+        ours = measure(*NUCSIFT, "identify", queries, "--reference", reference, *threads)
+        theirs = measure(
+            "vsearch", "--sintax", queries, "--db", reference, "--tabbedout", folder / "out", *threads
+        )
+        yield [name, f"{len(records):,}", f"{len(asked):,}", f"{ours.seconds:.1f}", f"{theirs.seconds:.1f}"]
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -74,3 +89,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         header = ["Tool", "Queries", "Seconds", "CPU seconds", "Peak MB", "Times slower"]
         print_table(header, rows(arguments, Path(scratch)))
+        header = ["Benchmark", "Reference", "Queries", "nucsift, seconds", "vsearch --sintax, seconds"]
+        print_table(header, field_rows(arguments, Path(scratch)))

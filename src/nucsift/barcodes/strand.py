@@ -3,12 +3,14 @@
 The model is one array: how often each k-mer was seen on the forward strand.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from nucsift.core.arrays import Bools, Bytes, Doubles, Ints
+from nucsift.core.arrays import Bools, Bytes, Doubles, Ints, Words
 from nucsift.core.jit import inline, kernel
 from nucsift.core.parallel import for_blocks
-from nucsift.core.sequences import MISSING, SequenceBatch
+from nucsift.core.sequences import MISSING, A, C, G, SequenceBatch, T
 
 _K = 10  # A table of a megabyte, which stays in the processor's cache.
 STRAND_TABLE_SIZE = 4**_K
@@ -21,6 +23,42 @@ _MAX_REGIONS = 24
 _EVIDENCE_TO_LEARN = 5.0
 _EVIDENCE_TO_TURN = 2.0
 _LOG_COUNT = np.log1p(np.arange(256.0))
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # Of the checksum: any large odd number will do.
+
+
+class Orientation(NamedTuple):
+    """A strand for a library that does not depend on the order or strand in which it was written.
+
+    Attributes:
+        strands: The model of that strand.
+        is_turned: Whether most records were written on the other.
+        is_reversed: For each record, whether it was written unlike most.
+        checksums: Of each record on that strand.
+    """
+
+    strands: Bytes
+    is_turned: bool
+    is_reversed: Bools
+    checksums: Words
+
+
+def orient(batch: SequenceBatch, threads: int | None) -> Orientation:
+    checksums, codes = np.empty((len(batch), 2), np.uint64), batch.codes
+    for_blocks(
+        lambda start, stop: _checksums(codes, batch.offsets[start:], checksums[start:stop]),
+        len(batch),
+        4096,
+        threads,
+    )
+    rows = _sample(batch, np.unique(checksums.min(1), return_index=True)[1])
+    strands = learn_strands(batch.take(rows))
+    is_reversed = find_reversed(batch, strands, threads)
+    counts = np.bincount(batch.take(rows).reverse_complement(is_reversed[rows]).codes, minlength=4)
+    is_turned = (counts[A], counts[C]) < (counts[T], counts[G])  # Any rule that the other strand fails.
+    if is_turned:
+        strands = np.flip(strands.reshape((4,) * _K).T).ravel()
+    on_that_strand = np.where(is_reversed ^ is_turned, checksums[:, 1], checksums[:, 0])
+    return Orientation(strands, bool(is_turned), is_reversed, on_that_strand)
 
 
 def learn_strands(batch: SequenceBatch) -> Bytes:
@@ -30,8 +68,7 @@ def learn_strands(batch: SequenceBatch) -> Bytes:
     that is reversed throughout cannot vouch for itself. Records that share nothing with those
     start a region of their own, with its own majority.
     """
-    usable = np.flatnonzero((batch.lengths >= 2 * _K) & (batch.lengths <= _SAMPLE_BASES // 10))
-    waiting = usable[:: int(batch.lengths[usable].sum()) // _SAMPLE_BASES + 1]
+    waiting = _sample(batch, np.arange(len(batch)))
     counts = np.zeros(STRAND_TABLE_SIZE, np.uint8)
     for _ in range(_MAX_REGIONS):
         if not len(waiting):
@@ -54,6 +91,12 @@ def find_reversed(batch: SequenceBatch, strands: Bytes, threads: int | None = 1)
     return evidence < -_EVIDENCE_TO_TURN
 
 
+def _sample(batch: SequenceBatch, rows: Ints) -> Ints:
+    rows = rows[(batch.lengths[rows] >= 2 * _K) & (batch.lengths[rows] <= _SAMPLE_BASES // 10)]
+    rows = rows[:: int(batch.lengths[rows].sum()) // _SAMPLE_BASES + 1]
+    return rows[batch.lengths[rows].cumsum() < _SAMPLE_BASES]
+
+
 def _grow_region(batch: SequenceBatch, waiting: Ints, counts: Bytes) -> tuple[Ints, Bools]:
     """The records that can be chained to a founder, and which lie on the strand opposite to it."""
     known = (batch.lengths - batch.missing_counts)[waiting]
@@ -71,6 +114,24 @@ def _grow_region(batch: SequenceBatch, waiting: Ints, counts: Bytes) -> tuple[In
         # The surest go first, so that the doubtful are judged by a richer model.
         chosen = strength >= max(_EVIDENCE_TO_LEARN, 0.6 * strength.max(initial=0))
     return np.concatenate(members), np.concatenate(turned)
+
+
+@kernel
+def _checksums(codes: Bytes, offsets: Ints, checksums: Words) -> None:
+    """Of each record, and of its reverse complement."""
+    for record in range(len(checksums)):
+        own = codes[offsets[record] : offsets[record + 1]]
+        forward = reverse = np.uint64(len(own))
+        for place in range(len(own)):
+            base = own[np.uint64(len(own) - 1 - place)]
+            forward = _mixed(forward, own[place])
+            reverse = _mixed(reverse, base ^ 3 if base < MISSING else base)
+        checksums[record, 0], checksums[record, 1] = forward, reverse
+
+
+@inline
+def _mixed(checksum: np.uint64, base: int) -> np.uint64:
+    return np.uint64(((checksum << np.uint64(5) | checksum >> np.uint64(59)) ^ np.uint64(base)) * _MULTIPLIER)
 
 
 @kernel

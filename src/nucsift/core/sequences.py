@@ -18,6 +18,7 @@ NUCLEOTIDE_LETTERS = b"ACGTUNRYKMSWBDHVXacgtunrykmswbdhvx?" + GAP_LETTERS
 # Layout, not sequence: blanks, GenBank's position numbers, byte-order marks and no-break spaces.
 IGNORED_BYTES = b" \t\r\n\v\f\x1a0123456789\xef\xbb\xbf\xc2\xa0"
 
+_BLOCK = 1 << 18  # Letters that stay in the cache.
 _COMPLEMENT = np.frombuffer(
     bytes.maketrans(b"ACGTURYKMBDHVacgturykmbdhv", b"TGCAAYRMKVHDBtgcaayrmkvhdb"), np.uint8
 )
@@ -128,7 +129,10 @@ class SequenceBatch:
         if not len(gaps):
             return self
         offsets = self.offsets - np.searchsorted(gaps, self.offsets)
-        return replace(self, letters=np.delete(self.letters, gaps), offsets=offsets)
+        starts = np.append(0, gaps + 1)
+        lengths, letters = np.append(gaps, len(self.letters)) - starts, np.empty(offsets[-1], np.uint8)
+        copy_spans(self.letters, starts, lengths, letters, offsets_of(lengths))
+        return replace(self, letters=letters, offsets=offsets)
 
     def reverse_complement(self, where: Bools | None = None) -> Self:
         """Turn every record round, or those that `where` marks."""
@@ -142,7 +146,8 @@ class SequenceBatch:
         """Where in `codes` the MISSING ones are."""
         if self.codes.max(initial=0) < MISSING:  # The usual case, and several times quicker to tell.
             return np.empty(0, np.int64)
-        return np.flatnonzero(self.codes == MISSING)
+        starts = range(0, len(self.codes), _BLOCK)
+        return np.concatenate([np.flatnonzero(self.codes[at : at + _BLOCK] == MISSING) + at for at in starts])
 
     def _rates(self) -> Floats:
         return np.zeros(len(self), np.float32) if self.error_rates is None else self.error_rates

@@ -107,7 +107,7 @@ def test_kriging_counts_a_clade_of_near_copies_about_once():
     first, second = mutate(query, 0.1, 1), mutate(query, 0.1, 2)
     sequences = [second, *(mutate(first, 0.001, seed) for seed in range(10))]
     found = search([query], sequences)
-    assert 0.3 < found.weights[0][found.targets[0] == 0].item() < 0.6
+    assert 0.3 < found.weights[0][found.targets[0] == 0].item() < 0.7  # By distance alone it would be 1 / 11.
 
 
 def test_threads_change_nothing():

@@ -116,7 +116,7 @@ def _audit_marker(
 ) -> dict[str, Any]:
     """Fill in the findings on one marker's rows, and return facts about it."""
     records = library if len(rows) == len(library) else library.take(rows)
-    batch = records.batch.without_gaps()
+    batch = replace(records.batch, headers=records.ids, headers_are_ids=True).without_gaps()
     reasons = unusable_reasons(batch)
     for place, reason in reasons.items():
         findings.verdicts[rows[place]] = Verdict(UNVERIFIABLE, reason)
@@ -139,15 +139,14 @@ def _audit_marker(
         findings.verdicts[row] = by_variant[variant]
         if by_variant[variant].rank >= 0:
             findings.neighbours[row] = _shown(evidence, haplotypes.haplotype_of_variant[variant], row_of)
-    turned = rows[usable[indexed.is_reversed[usable]]]
+    turned = rows[usable[indexed.orientation.is_reversed[usable]]]
     findings.is_reversed[turned] = True
     findings.remark(turned, ["reversed"] * len(turned))
     is_marker = ~is_off_marker[haplotypes.haplotype_of_variant[variants]]
-    reading = infer_reading(indexed.batch, haplotypes.variant_records, code)
+    sequences = indexed.on_usual_strand(haplotypes.variant_records)
+    reading = infer_reading(sequences, np.arange(len(sequences)), code)
     is_shifted = evidence.neighbours.frameshifted[haplotypes.haplotype_of_variant]
-    faults = (
-        find_pseudogenes(indexed.batch, haplotypes.variant_records, reading, is_shifted) if reading else {}
-    )
+    faults = find_pseudogenes(sequences, np.arange(len(sequences)), reading, is_shifted) if reading else {}
     broken = np.flatnonzero(is_marker & np.isin(variants, list(faults)))
     findings.remark(rows[usable[broken]], [faults[variant] for variant in variants[broken].tolist()])
     return {
@@ -173,7 +172,7 @@ def _for_variants(
         verdict.nearest_given = row_of[verdict.nearest_given]
     by_variant = [verdicts[haplotype] for haplotype in haplotypes.haplotype_of_variant.tolist()]
     trimmed = np.setdiff1d(np.flatnonzero(nearest >= 0), haplotypes.representatives)
-    identities = pair_identities(indexed.variants.take(trimmed), evidence.targets.packed, nearest[trimmed])
+    identities = pair_identities(haplotypes.variants.take(trimmed), evidence.targets.packed, nearest[trimmed])
     for variant, identity in zip(trimmed.tolist(), identities.tolist(), strict=True):
         by_variant[variant] = replace(by_variant[variant], identity=identity)
     return by_variant

@@ -68,7 +68,8 @@ def run_trials(
     haplotypes, excluded = np.concatenate(parts), np.concatenate(hidden)
     sources = np.full(len(haplotypes), -1)
     sources[len(mutated) + len(unchanged) :][: len(with_copies)] = with_copies
-    records = indexed.batch.take(indexed.haplotypes.representative_records[haplotypes])
+    records = indexed.on_usual_strand(indexed.haplotypes.representative_records[haplotypes])
+    records = records.reverse_complement() if indexed.orientation.is_turned else records
     queries = Packed.of(
         _fragment(_mutate(records, len(mutated), random), short_below(indexed.targets), random)
     )

@@ -100,9 +100,7 @@ def prepare_reference(library: Library, threads: int | None) -> Reference:
         raise NucsiftError(f"{library.name}: the reference mixes markers: {found}; choose one with --marker")
     records = as_evidence(library)
     with one_blas_thread():
-        indexed = index_library(
-            records.batch, np.arange(len(records.batch)), library.ranks, records.lineages, threads
-        )
+        indexed = index_library(records.batch, records.usable, library.ranks, records.lineages, threads)
         evidence = LeaveOneOut(indexed, _MISLABEL_BUDGET, threads, _MISLABEL_CANDIDATES)
         is_wrong = score_labels(evidence, np.flatnonzero(evidence.suspicion > _DOUBT)).wrong
         is_off_marker = find_off_marker(indexed.targets.packed, evidence.neighbours)
@@ -126,14 +124,14 @@ def prepare_reference(library: Library, threads: int | None) -> Reference:
     }
     reference = Reference(
         ids=[records.batch.headers[row] for row in indexed.haplotypes.representative_records.tolist()],
-        strands=indexed.strands,
+        strands=indexed.orientation.strands,
         targets=indexed.targets,
         taxon_counts=taxon_counts,
         weights=weights,
         short_below=short,
         limits=_limits(taxon_counts, trials),
         new_shares=new_share.expected_shares(placed, new_share.usual_shares(len(library.ranks))),
-        is_turned=records.is_turned,
+        is_turned=indexed.orientation.is_turned,
         about=about,
     )
     confidences = reference.confidences(placed, trials.searches.neighbours, reference.new_shares)

@@ -1,6 +1,7 @@
 """Labels that their sequences' neighbours contradict, and the evidence on each."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -187,8 +188,9 @@ def has_synonym(taxonomy: Taxonomy, cases: Conflicts) -> Bools:
     last = len(taxonomy.ranks) - 1
     stems: dict[int, set[str]] = {}
     found = np.zeros(len(cases), np.bool_)
+    rivals = cases.rivals.tolist()
     for row in np.flatnonzero(cases.ranks >= last - 1).tolist():
-        rival = int(cases.rivals[row])
+        rival = rivals[row]
         species = taxonomy.paths[cases.label_sources[row], last]
         if rival not in stems:
             members = np.unique(taxonomy.paths[slice(*taxonomy.spans[rival]), last])
@@ -198,6 +200,7 @@ def has_synonym(taxonomy: Taxonomy, cases: Conflicts) -> Bools:
     return found
 
 
+@lru_cache(maxsize=1 << 16)
 def _stem(binomial: str) -> str:
     """An epithet without the ending that follows the gender of the genus."""
     epithet = binomial.partition(" ")[2]

@@ -12,6 +12,7 @@ import numpy as np
 from nucsift.barcodes.search.packed import HIGH, KNOWN, LOW, ONE, Packed, window
 from nucsift.core.arrays import Floats, Int16s, Int32s, Ints, Words
 from nucsift.core.jit import inline, kernel
+from nucsift.core.parallel import for_blocks, thread_count
 
 MAX_LENGTH = 32_000
 """Positions and diagonals are kept in 16 bits."""
@@ -26,8 +27,9 @@ _FIELD, _VOTES, _SCORE = np.uint64(0xFFFF), np.uint64(16), np.uint64(32)
 _GRADES = 512
 # The columns of a table of a sequence's k-mers. A search replaces _KMER by the start of its list.
 _KMER, _POSITION, _LIST_SIZE = range(3)
-# The columns of the tally that builds the index.
-_LISTED, _LAST_GROUP, _IN_THAT_GROUP = range(3)
+# The index is built with one word for each k-mer: the end of its list from bit 28, the last group listed from
+# bit 3, and that group's records below.
+_END, _GROUP = 28, 3
 
 
 class Limits(NamedTuple):
@@ -83,20 +85,27 @@ class KmerIndex(NamedTuple):
     positions: Int16s
 
     @classmethod
-    def build(cls, packed: Packed, groups: Ints) -> Self:
+    def build(cls, packed: Packed, groups: Ints, threads: int | None) -> Self:
         """`groups` numbers each record's species, and is sorted."""
         bases = packed.lengths.sum()
         k = int(np.clip(np.log2(max(bases, 1)) / 2 - 0.4, 9, 12))  # About as many k-mers as bases.
         typical = float(np.median(packed.lengths))
         share = 1.0 if bases < 5e6 else max(1 / 8, min(1.0, _KMERS_PER_RECORD / typical))
-        tally = np.zeros((int(4**k * share), 3), np.int32)
-        kmers = np.empty((packed.lengths.max() + 1, 3), np.int64)
-        empty = cls(k, np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0, np.int16))
-        _list_kmers(packed, groups, kmers, tally, empty)
-        starts = np.concatenate([[0], tally[:, _LISTED].cumsum(dtype=np.int64)])
+        tally = np.zeros(int(4**k * share), np.int64)
+
+        def list_kmers(index: KmerIndex) -> None:
+            def list_part(first: int, stop: int) -> None:
+                kmers = np.empty((packed.lengths.max() + 1, 3), np.int64)
+                _list_kmers(packed, groups, kmers, first, tally[:stop], index)
+
+            for_blocks(list_part, len(tally), len(tally) // thread_count(threads) + 1, threads)
+
+        starts = np.zeros(len(tally) + 1, np.int64)
+        list_kmers(cls(k, starts, np.empty(0, np.int32), np.empty(0, np.int16)))
+        np.cumsum(np.right_shift(tally, _END, out=tally), out=starts[1:])
+        np.left_shift(starts[:-1], _END, out=tally)
         index = cls(k, starts, np.empty(starts[-1], np.int32), np.empty(starts[-1], np.int16))
-        tally[:] = 0
-        _list_kmers(packed, groups, kmers, tally, index)
+        list_kmers(index)
         return index
 
     def candidates(self, queries: Packed, lengths: Ints, heads: Int32s, limits: Limits) -> Candidates:
@@ -130,8 +139,8 @@ def find_heads(groups: Ints) -> Int32s:
 
 
 @inline
-def _read_kmers(packed: Packed, record: int, k: int, used: int, kmers: Ints) -> int:
-    """Write the number and position of each of a record's k-mers that is used, and count them."""
+def _read_kmers(packed: Packed, record: int, k: int, lowest: int, stop: int, kmers: Ints) -> int:
+    """Write the number and position of each of a record's k-mers in a range, and count them."""
     planes, length = packed.planes, packed.lengths[record]
     mask, count = (ONE << np.uint64(k)) - ONE, 0
     for first in range(0, length - k + 1, 48):  # A window of 64 sites holds 48 k-mers of up to 16.
@@ -144,27 +153,26 @@ def _read_kmers(packed: Packed, record: int, k: int, used: int, kmers: Ints) -> 
             letters = letters * _SCRAMBLE << np.uint64(64 - 2 * k) >> np.uint64(64 - 2 * k)
             kmers[np.uint64(count), _KMER] = letters
             kmers[np.uint64(count), _POSITION] = position
-            count += (known & mask == mask) & (letters < np.uint64(used))
+            count += (known & mask == mask) & (letters - np.uint64(lowest) < np.uint64(stop - lowest))
             low, high, known = low >> ONE, high >> ONE, known >> ONE
     return count
 
 
 @kernel
-def _list_kmers(packed: Packed, groups: Ints, kmers: Ints, tally: Int32s, index: KmerIndex) -> None:
-    """Count each k-mer's records in `tally`, and also list them unless the index is empty."""
-    k, starts, records, positions = index
+def _list_kmers(packed: Packed, groups: Ints, kmers: Ints, first: int, tally: Ints, index: KmerIndex) -> None:
+    """Count the records of each k-mer from `first` on, and also list them unless the index is empty."""
+    k, _, records, positions = index
     for record in range(len(groups)):
-        for item in range(_read_kmers(packed, record, k, len(tally), kmers)):
+        group = groups[record] << _GROUP
+        for item in range(_read_kmers(packed, record, k, first, len(tally), kmers)):
             kmer = np.uint64(kmers[item, _KMER])
-            in_group = tally[kmer, _IN_THAT_GROUP] if tally[kmer, _LAST_GROUP] == groups[record] else 0
-            if in_group < _LISTED_PER_GROUP:
+            end, listed = tally[kmer] >> _END, (tally[kmer] & (1 << _END) - 1) ^ group
+            listed = listed if listed < 1 << _GROUP else 0
+            if listed < _LISTED_PER_GROUP:
                 if len(records):
-                    place = starts[kmer] + tally[kmer, _LISTED]
-                    records[place] = record
-                    positions[place] = kmers[item, _POSITION]
-                tally[kmer, _LISTED] += 1
-                tally[kmer, _LAST_GROUP] = groups[record]
-                tally[kmer, _IN_THAT_GROUP] = in_group + 1
+                    records[np.uint64(end)] = record
+                    positions[np.uint64(end)] = kmers[item, _POSITION]
+                tally[kmer] = end + 1 << _END | group | listed + 1
 
 
 @kernel
@@ -183,7 +191,7 @@ def _score_records(
     records, diagonals = found
     for query in range(len(queries.lengths)):
         length = queries.lengths[query]
-        count = _read_kmers(queries, query, index.k, len(index.starts) - 1, kmers)
+        count = _read_kmers(queries, query, index.k, 0, len(index.starts) - 1, kmers)
         _find_lists(index, kmers, count, limits.within[query], len(cells))
         touches = _add_hits(index, count, length, limits.budget, buffers)
         _add_heads(cells, touched, touches, heads)

@@ -35,8 +35,7 @@ MIN_BASES = 20
 
 _KEPT_PER_GROUP = 6  # So that one species cannot fill the list.
 _SURPRISE = 4.0  # Unrelated sequences share so good a stretch with one query in e to this power.
-# Past this distance from its nearest, a query's differences at first and second codon positions count so many
-# more.
+# Past this distance from its nearest, a query's first and second codon positions weigh so much more.
 _SATURATED, _SLOW_WEIGHT = 0.08, 3
 _BLOCK = 512
 _OVERLAP, _DIFFERENCES, _RADICAL, _TARGET, _SHIFTED = range(5)
@@ -102,8 +101,8 @@ class Targets:
     index: KmerIndex
 
     @classmethod
-    def build(cls, packed: Packed, groups: Ints) -> Self:
-        return cls(packed, groups, KmerIndex.build(packed, groups))
+    def build(cls, packed: Packed, groups: Ints, threads: int | None = 1) -> Self:
+        return cls(packed, groups, KmerIndex.build(packed, groups, threads))
 
     def __len__(self) -> int:
         return self.packed.size

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from nucsift.core.arrays import Bytes, Ints, Words
+from nucsift.core.arrays import Bools, Bytes, Ints, Words
 from nucsift.core.jit import inline, kernel
 from nucsift.core.sequences import MISSING, SequenceBatch, offsets_of
 
@@ -21,17 +21,17 @@ class Packed(NamedTuple):
     lengths: Ints
 
     @classmethod
-    def of(cls, batch: SequenceBatch, rows: Ints | None = None) -> Self:
-        """Pack every record of a batch, or the given ones."""
+    def of(cls, batch: SequenceBatch, rows: Ints | None = None, is_turned: Bools | None = None) -> Self:
+        """Pack every record of a batch, or the given ones, with some turned to the other strand."""
         rows = np.arange(len(batch)) if rows is None else rows
-        return cls.of_codes(batch.codes, batch.offsets[rows], batch.lengths[rows])
+        return cls.of_codes(batch.codes, batch.offsets[rows], batch.lengths[rows], is_turned)
 
     @classmethod
-    def of_codes(cls, codes: Bytes, offsets: Ints, lengths: Ints) -> Self:
+    def of_codes(cls, codes: Bytes, offsets: Ints, lengths: Ints, is_turned: Bools | None = None) -> Self:
         starts = word_starts(lengths)
-        planes = np.zeros((starts[-1], 3), np.uint64)
-        _pack(codes, offsets, lengths, starts, planes)
-        return cls(planes, starts[:-1], lengths)
+        packed = cls(np.zeros((starts[-1], 3), np.uint64), starts[:-1], lengths)
+        _pack(codes, offsets, np.zeros(len(lengths), np.bool_) if is_turned is None else is_turned, packed)
+        return packed
 
     @property
     def size(self) -> int:
@@ -64,16 +64,20 @@ def base_at(planes: Words, site: int) -> int:
 
 
 @kernel
-def _pack(codes: Bytes, offsets: Ints, lengths: Ints, starts: Ints, planes: Words) -> None:
+def _pack(codes: Bytes, offsets: Ints, is_turned: Bools, packed: Packed) -> None:
+    planes, starts, lengths = packed
     for record in range(len(lengths)):
-        for first in range(0, lengths[record], 64):
-            block = codes[offsets[record] + first : offsets[record] + min(first + 64, lengths[record])]
+        length, turned = lengths[record], is_turned[record]
+        for first in range(0, length, 64):
+            size = min(64, length - first)
+            block = codes[offsets[record] + (length - first - size if turned else first) :][:size]
             low = high = missing = np.uint64(0)
-            for place in range(len(block)):
-                code, shift = np.uint64(block[place]), np.uint64(place)
+            for place in range(size):
+                code, shift = np.uint64(block[place]), np.uint64(size - 1 - place if turned else place)
                 low |= (code & ONE) << shift
                 high |= (code >> ONE & ONE) << shift
                 missing |= code >> np.uint64(2) << shift
-            word = starts[record] + first // 64
-            planes[word, LOW], planes[word, HIGH] = low, high
-            planes[word, KNOWN] = ~missing & ~np.uint64(0) >> np.uint64(64 - len(block))
+            word, known = starts[record] + first // 64, ~missing & ~np.uint64(0) >> np.uint64(64 - size)
+            complement = known if turned else np.uint64(0)
+            planes[word, LOW], planes[word, HIGH] = low ^ complement, high ^ complement
+            planes[word, KNOWN] = known

@@ -1,21 +1,30 @@
 """Collapsing a library: copies of one sequence under one name are one piece of evidence."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from nucsift.barcodes.taxonomy.tree import sort_key
-from nucsift.core.arrays import Ints
-from nucsift.core.sequences import MISSING, SequenceBatch
-from nucsift.io.library.lineages import Lineage
+from nucsift.barcodes.search.packed import HIGH, KNOWN, LOW, Packed, window
+from nucsift.core.arrays import Bools, Ints, Words
+from nucsift.core.intrinsics import popcount
+from nucsift.core.jit import inline, kernel
+from nucsift.core.sequences import SequenceBatch
 
 # A copy may be trimmed, but this much of it must lie within the longer record.
 _CONTAINED = 0.9
 # Only this many of a name's haplotypes are searched for a longer copy, which keeps the time linear.
 _SEARCHED = 100
-_PROBE = 48
+_LEAST_SHARED = 48
+
+
+class Members(NamedTuple):
+    """The rows of a batch to collapse. `names` numbers their lineages; `checksums` are of them as turned."""
+
+    rows: Ints
+    names: Ints
+    checksums: Words
+    is_turned: Bools
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,13 +34,15 @@ class Haplotypes:
     Haplotypes are sorted by lineage, and then the commonest first, whatever the order of the input.
 
     Attributes:
+        variants: Their sequences.
         variant_of_record: For each record, or -1 for one that was left out.
         variant_records: The first record of each variant.
         haplotype_of_variant: For each variant.
         representatives: The longest variant of each haplotype.
-        copies: Each haplotype's number of records.
+        copies: Each haplotype's records. One that is given again counts once, and so does a whole library.
     """
 
+    variants: Packed
     variant_of_record: Ints
     variant_records: Ints
     haplotype_of_variant: Ints
@@ -39,68 +50,75 @@ class Haplotypes:
     copies: Ints
 
     @classmethod
-    def of(cls, batch: SequenceBatch, lineages: Sequence[Lineage], rows: Ints) -> Self:
-        """Collapse the given rows of a batch."""
-        members: dict[Lineage, list[int]] = {}
-        for row in rows.tolist():
-            members.setdefault(lineages[row], []).append(row)
-        codes, offsets = batch.codes.data, batch.offsets.tolist()
-        variant_of_record = [-1] * len(batch)
-        records: list[int] = []
-        representatives: list[int] = []
-        haplotype_of_variant: list[int] = []
-        for lineage in sorted(members, key=sort_key):
-            variants: dict[bytes, list[int]] = {}
-            for row in members[lineage]:
-                variants.setdefault(bytes(codes[offsets[row] : offsets[row + 1]]), []).append(row)
-            for haplotype in _join_copies(variants):
-                representatives.append(len(records))
-                for sequence in haplotype:
-                    for row in variants[sequence]:
-                        variant_of_record[row] = len(records)
-                    records.append(variants[sequence][0])
-                    haplotype_of_variant.append(len(representatives) - 1)
-        variant_of = np.array(variant_of_record)
-        haplotype_of = np.array(haplotype_of_variant, np.int64)
-        copies = np.bincount(haplotype_of[variant_of[rows]], minlength=len(representatives))
-        return cls(
-            variant_of, np.array(records, np.int64), haplotype_of, np.array(representatives, np.int64), copies
-        )
+    def of(cls, batch: SequenceBatch, members: Members) -> Self:
+        known = (batch.lengths - batch.missing_counts)[members.rows]
+        order = np.lexsort((members.checksums, -known, members.names))
+        rows, names, checksums, is_turned = (values[order] for values in members)
+        is_first = np.append(True, (names[1:] != names[:-1]) | (checksums[1:] != checksums[:-1]))
+        variant_of_record = np.full(len(batch), -1)
+        variant_of_record[rows] = is_first.cumsum() - 1
+        variants, names = Packed.of(batch, rows[is_first], is_turned[is_first]), names[is_first]
+        longest = np.empty(len(names), np.int64)
+        _find_longer_copies(variants, names, known[order[is_first]], longest, np.empty(_SEARCHED, np.int64))
+        copies = np.bincount(longest, _copies(batch.ids, rows, variant_of_record[rows])).astype(np.int64)
+        heads = np.flatnonzero(copies)
+        heads = heads[np.lexsort((-copies[heads], names[heads]))]
+        numbers = np.empty(len(names), np.int64)
+        numbers[heads] = np.arange(len(heads))
+        return cls(variants, variant_of_record, rows[is_first], numbers[longest], heads, copies[heads])
 
     @property
     def representative_records(self) -> Ints:
         return self.variant_records[self.representatives]
 
 
-def _join_copies(variants: dict[bytes, list[int]]) -> list[list[bytes]]:
-    """One name's haplotypes, the commonest first, each with its longest variant first."""
-    if len(variants) == 1:
-        return [list(variants)]
-    haplotypes: list[list[bytes]] = []
-    for sequence in sorted(variants, key=lambda text: (text.count(MISSING) - len(text), text)):
-        searched = haplotypes[:_SEARCHED]
-        longer = next((haplotype for haplotype in searched if _is_copy(sequence, haplotype[0])), None)
-        if longer is None:
-            haplotypes.append([sequence])
-        else:
-            longer.append(sequence)
-    return sorted(haplotypes, key=lambda haplotype: -sum(len(variants[text]) for text in haplotype))
+def _copies(ids: list[str], rows: Ints, variants: Ints) -> Ints:
+    """For each variant, its records with different ids, over the common divisor of these counts."""
+    hashes = np.fromiter(map(hash, ids), np.int64, len(ids))[rows]
+    hashes = hashes[np.lexsort((hashes, variants))]
+    is_new = np.append(True, (hashes[1:] != hashes[:-1]) | (variants[1:] != variants[:-1]))
+    counts = np.bincount(variants[is_new])
+    return np.asarray(counts // np.gcd.reduce(counts))
 
 
-def _is_copy(shorter: bytes, longer: bytes) -> bool:
-    """Whether the two agree wherever they overlap, apart from missing sites."""
-    for start in (len(shorter) // 3, 2 * len(shorter) // 3):
-        found = longer.find(shorter[start : start + _PROBE])
-        if found >= 0:
-            ours = shorter[max(start - found, 0) :]
-            theirs = longer[max(found - start, 0) :]
-            size = min(len(ours), len(theirs))
-            ours, theirs = ours[:size], theirs[:size]
-            if size < _CONTAINED * len(shorter) or ours == theirs:
-                return size >= _CONTAINED * len(shorter)
-            if MISSING not in ours and MISSING not in theirs:
-                return False
-            first = np.frombuffer(ours, np.uint8)
-            second = np.frombuffer(theirs, np.uint8)
-            return not ((first != second) & ((first | second) < MISSING)).any()
+@kernel
+def _find_longer_copies(variants: Packed, names: Ints, known: Ints, longest: Ints, searched: Ints) -> None:
+    """For each variant, an earlier one of its name that it is a copy of, or itself."""
+    count = 0
+    for variant in range(len(names)):
+        if variant and names[variant] != names[variant - 1]:
+            count = 0
+        longest[variant] = variant
+        for earlier in searched[:count]:
+            if _is_copy(variants, variant, known[variant], earlier):
+                longest[variant] = earlier
+                break
+        if longest[variant] == variant and count < len(searched):
+            searched[count] = variant
+            count += 1
+
+
+@inline
+def _is_copy(variants: Packed, shorter: int, known: int, longer: int) -> bool:
+    """Whether the two can be laid so that they agree wherever both have a base."""
+    planes, starts, lengths = variants
+    overhang = int((1 - _CONTAINED) * lengths[shorter])
+    for shift in range(-overhang, lengths[longer] - lengths[shorter] + overhang + 1):
+        shared = 0
+        for word in range(max(-shift, 0) >> 6, (min(lengths[shorter], lengths[longer] - shift) + 63) >> 6):
+            both, different = _compare(planes, starts[shorter] + word, 64 * (starts[longer] + word) + shift)
+            if different:
+                shared = 0
+                break
+            shared += popcount(both)
+        if shared >= max(min(_LEAST_SHARED, known), known // 2):
+            return True
     return False
+
+
+@inline
+def _compare(planes: Words, word: int, site: int) -> tuple[np.uint64, np.uint64]:
+    """The sites that a word shares with the 64 from `site` on, and those of them that differ."""
+    both = planes[word, KNOWN] & window(planes, KNOWN, site)
+    low, high = planes[word, LOW] ^ window(planes, LOW, site), planes[word, HIGH] ^ window(planes, HIGH, site)
+    return both, (low | high) & both

@@ -4,12 +4,13 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from nucsift.barcodes.search.neighbours import Targets
-from nucsift.barcodes.search.packed import Packed
-from nucsift.barcodes.strand import find_reversed, learn_strands
-from nucsift.barcodes.taxonomy.haplotypes import Haplotypes
-from nucsift.barcodes.taxonomy.tree import Taxonomy, fill_holes
-from nucsift.core.arrays import Bools, Bytes, Ints
+from nucsift.barcodes.strand import Orientation, orient
+from nucsift.barcodes.taxonomy.haplotypes import Haplotypes, Members
+from nucsift.barcodes.taxonomy.tree import Taxonomy, fill_holes, sort_key
+from nucsift.core.arrays import Ints
 from nucsift.core.sequences import SequenceBatch
 from nucsift.io.library.lineages import Lineage
 
@@ -18,15 +19,20 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class IndexedLibrary:
-    """A library turned to one strand, collapsed to haplotypes and indexed."""
+    """A library turned to one strand, collapsed to haplotypes and indexed.
+
+    Its haplotypes and targets are the same whatever the order and strand of `batch`, which is as written.
+    """
 
     batch: SequenceBatch
-    strands: Bytes
-    is_reversed: Bools
+    orientation: Orientation
     haplotypes: Haplotypes
     taxonomy: Taxonomy
-    variants: Packed
     targets: Targets
+
+    def on_usual_strand(self, rows: Ints) -> SequenceBatch:
+        """Some records, on the strand that most were written on."""
+        return self.batch.take(rows).reverse_complement(self.orientation.is_reversed[rows])
 
 
 def index_library(
@@ -34,13 +40,16 @@ def index_library(
 ) -> IndexedLibrary:
     """Prepare the given rows, at least one, of a batch without gaps."""
     log.info("indexing %s records", f"{len(rows):,}")
-    strands = learn_strands(batch)
-    is_reversed = find_reversed(batch, strands, threads)
-    batch = batch.reverse_complement(is_reversed) if is_reversed.any() else batch
+    orientation = orient(batch, threads)
     filled = fill_holes(lineages)
-    lineages = [filled[lineage] for lineage in lineages]
-    haplotypes = Haplotypes.of(batch, lineages, rows)
-    taxonomy = Taxonomy.of(ranks, [lineages[row] for row in haplotypes.representative_records.tolist()])
-    variants = Packed.of(batch, haplotypes.variant_records)
-    targets = Targets.build(variants.take(haplotypes.representatives), taxonomy.groups)
-    return IndexedLibrary(batch, strands, is_reversed, haplotypes, taxonomy, variants, targets)
+    distinct = sorted(set(filled.values()), key=sort_key)
+    places = {lineage: number for number, lineage in enumerate(distinct)}
+    numbers = {lineage: places[whole] for lineage, whole in filled.items()}
+    names = np.fromiter(map(numbers.__getitem__, lineages), np.int64, len(lineages))
+    is_turned = orientation.is_reversed[rows] ^ orientation.is_turned
+    haplotypes = Haplotypes.of(batch, Members(rows, names[rows], orientation.checksums[rows], is_turned))
+    present, name_of_haplotype = np.unique(names[haplotypes.representative_records], return_inverse=True)
+    tree = Taxonomy.of(ranks, [distinct[number] for number in present.tolist()])
+    taxonomy = Taxonomy(ranks, tree.names, tree.paths[name_of_haplotype])
+    targets = Targets.build(haplotypes.variants.take(haplotypes.representatives), taxonomy.groups, threads)
+    return IndexedLibrary(batch, orientation, haplotypes, taxonomy, targets)
