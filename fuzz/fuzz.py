@@ -137,7 +137,7 @@ TARGETS = {
 def main():
     target = sys.argv.pop(1)
     logging.disable()
-    importlib.import_module("nucsift.io.annotations")
+    importlib.import_module("nucsift.io.annotations.read")
     readers = [module for name, module in sys.modules.items() if name.startswith("nucsift.io.")]
     for module in (*readers, model_file, reference_file):
         for owner in (module, *(value for value in vars(module).values() if isinstance(value, type))):

@@ -55,3 +55,16 @@ def test_a_bad_sheet_is_named(examples, folder):
     )
     done = snakemake(examples, folder)
     assert "line 5: the sample name 'a' must be new" in done.stdout + done.stderr
+
+
+def test_names_stay_text_and_sintax_rows_stay_rows(examples, folder):
+    odd = shutil.copytree(examples, folder / "$(touch ran) `touch ran`")
+    (odd / "queries.fasta").rename(odd / "run{1}.fa")
+    row = f"identify,{odd.name}/run{{1}}.fa,{odd.name}/library.tsv,--format sintax"
+    (folder / "samples.tsv").write_text(f"sample,command,input,reference,options\na,{row}\nb,{row}\n")
+    done = snakemake(examples, folder)
+    assert done.returncode == 0, done.stderr
+    assert not (folder / "ran").exists()
+    rows = list(csv.DictReader((folder / "results/identify.tsv").read_text().splitlines(), delimiter="\t"))
+    ids = [line[1:].split()[0] for line in (odd / "run{1}.fa").read_text().splitlines() if line[0] == ">"]
+    assert [(row["sample"], row["id"]) for row in rows] == [(sample, name) for sample in "ab" for name in ids]

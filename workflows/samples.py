@@ -1,12 +1,14 @@
 """The workflow's sample sheet, and the merging of its results."""
 
-import csv
 import difflib
 import re
 import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple, TextIO
+
+from nucsift.io.columns import column_key
+from nucsift.io.table_reader import open_table
 
 COMMANDS = ("coding", "outgroups", "audit", "identify")
 _FILE_OPTIONS = ("genome", "reference", "taxonomy")
@@ -18,11 +20,17 @@ class Sample(NamedTuple):
     files: list[str]
     arguments: list[str]
 
+    @property
+    def columns(self) -> list[str] | None:
+        """Names for the columns of a table that has no header."""
+        is_sintax = re.search(r"(?i)--format[ =]sintax\b", " ".join(self.arguments[2:]))
+        return ["id", "prediction", "strand", "lineage"] if is_sintax else None
+
 
 def read_samples(sheet: str) -> dict[str, Sample]:
     """Paths are taken from the sheet's own folder."""
     samples: dict[str, Sample] = {}
-    for number, row in _rows(Path(sheet)):
+    for number, row in _rows(sheet):
         name, command, place = row["sample"], row["command"].lower(), f"{sheet}, line {number}"
         if not re.fullmatch(r"\w[\w.-]*", name) or name in samples:
             raise ValueError(
@@ -48,18 +56,15 @@ def read_samples(sheet: str) -> dict[str, Sample]:
     return samples
 
 
-def _rows(sheet: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    header: list[str] = []
-    separator = ""
-    for number, line in enumerate(sheet.read_text(encoding="utf-8-sig").replace("\xa0", " ").splitlines(), 1):
-        if not header:
-            separator = max("\t,;", key=line.count)
-        cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])]
-        if not header and {cell.lower() for cell in cells} >= _REQUIRED:
-            header = [cell.lower() for cell in cells]
-            _refuse_misspelt(header, f"{sheet}, line {number}")
-        elif header and any(cells) and not cells[0].startswith("#"):
-            yield number, dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
+def _rows(sheet: str) -> Iterator[tuple[int, dict[str, str]]]:
+    with open_table(sheet, _REQUIRED) as table:
+        header = list(map(column_key, table.header))
+        if not set(header) >= _REQUIRED:
+            return
+        _refuse_misspelt(header, sheet)
+        for cells in table:
+            if not cells[0].startswith("#"):
+                yield table.line, {key: cell.strip() for key, cell in zip(header, cells, strict=True)}
 
 
 def _refuse_misspelt(header: list[str], place: str) -> None:
@@ -70,20 +75,21 @@ def _refuse_misspelt(header: list[str], place: str) -> None:
             raise ValueError(f"{place}: is the column {column!r} meant as {close[0]!r}? Rename it")
 
 
-def merge_tables(tables: Mapping[str, str], merged: str) -> None:
+def merge_tables(samples: Mapping[str, Sample], tables: Mapping[str, str], merged: str) -> None:
     """Stack tables under a first column `sample`. A column that a table lacks stays empty in its rows."""
     headers = {}
     for name, path in tables.items():
         with _open(path, "r") as table:
-            headers[name] = table.readline().rstrip("\n").split("\t")
+            headers[name] = samples[name].columns or table.readline().rstrip("\n").split("\t")
     columns = list(dict.fromkeys(column for header in headers.values() for column in header))
     with _open(merged, "w") as out:
         print("sample", *columns, sep="\t", file=out)
         for name, path in tables.items():
             with _open(path, "r") as table:
-                next(table)
+                if not samples[name].columns:
+                    next(table)
                 for line in table:
-                    row = dict(zip(headers[name], line.rstrip("\n").split("\t"), strict=True))
+                    row = dict(zip(headers[name], line.rstrip("\n").split("\t"), strict=False))
                     print(name, *(row.get(column, "") for column in columns), sep="\t", file=out)
 
 

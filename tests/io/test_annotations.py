@@ -5,7 +5,7 @@ import pytest
 from Bio import SeqIO
 
 from nucsift import NucsiftError
-from nucsift.io.annotations import read_annotation
+from nucsift.io.annotations.read import read_annotation
 from nucsift.io.genome import spliced_batches
 
 GENOME = ">chr1 a chromosome\nAAACCCGGGTTT\nACGTACGTAC\n>chr2\nGATTACA\n"
@@ -71,7 +71,83 @@ def test_genes_and_biotypes(files):
 def test_a_transcript_without_exons_is_kept_and_named(files, caplog):
     text = GTF + 'chr2\tx\ttranscript\t1\t7\t.\t+\t.\tgene_id "g3"; transcript_id "t3";\n'
     assert splice(*files(text)) == {**SPLICED, "t3": ""}
-    assert "line 4: transcript 't3' has no exons" in caplog.text
+    assert "line 4: transcript 't3': no exons" in caplog.text
+
+
+def gff3(*lines):
+    """Each line is a feature, its start, end and strand, and its attributes."""
+    return "".join("chr1\tx\t{}\t{}\t{}\t.\t{}\t.\t{}\n".format(*line.split(" ", 4)) for line in lines)
+
+
+def rows(files, text):
+    batches = spliced_batches(read_annotation(files(text)[0]), files(text)[1])
+    return [
+        (model.id, model.problem or batch.sequence(row))
+        for batch, own in batches
+        for row, model in enumerate(own)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        (
+            [
+                "mRNA 1 6 + ID=t",
+                "protein 1 6 + ID=t-Protein",
+                "exon 1 6 + Parent=t",
+                "CDS 1 6 + Parent=t,t-Protein;",
+            ],
+            [("t", "AAACCC")],
+        ),
+        (["CDS 1 3 + ID=c", "CDS 7 9 + ID=c", "CDS 4 6 - note=x"], [("c", "AAAGGG"), ("chr1:4-6", "GGG")]),
+        (["mRNA 1 3 + ID=a%2Cb%3B%09", "exon 1 3 + Parent=a%2Cb%3B%09"], [("a,b;%09", "AAA")]),
+        (["region 1 22 + ID=r;Is_circular=true", "CDS 20 25 + ID=c"], [("c", "TACAAA")]),
+        (["region 1 22 + ID=r;Is_circular=true", "CDS 20 25 - ID=c"], [("c", "TTTGTA")]),
+        (["CDS 20 22 + ID=c;part=1", "CDS 1 3 + ID=c;part=2"], [("c", "TACAAA")]),
+        (["CDS 1 4 + ID=c;part=1", "CDS 4 6 + ID=c;part=2"], [("c", "AAACCCC")]),
+        (
+            [
+                'exon 1 3 + transcript_id "t"; exon_number "2";',
+                'exon 5 7 - transcript_id "t"; exon_number "1";',
+            ],
+            [("t", "CGGAAA")],
+        ),
+        (
+            [
+                f'exon {at} {at + 1} + transcript_id "t"; exon_number {n};'
+                for at, n in ((1, 3), (4, 1), (7, 2))
+            ],
+            [("t", "CCGGAA")],
+        ),
+        (
+            ["exon 1 3 + Parent=t", "exon 5 7 - Parent=t", "exon 7 9 + Parent=u"],
+            [("t", "exons on both strands, in no stated order"), ("u", "GGG")],
+        ),
+        (
+            ["exon 1 4 + Parent=t", "exon 3 7 + Parent=t"],
+            [("t", "exons that overlap: is the id used twice?")],
+        ),
+        (
+            ['exon 1 3 + gene_id "a"; transcript_id "t";', 'exon 4 6 + gene_id "b"; transcript_id "t";'],
+            [("t", "AAA"), ("t", "CCC")],
+        ),
+        (
+            ["mRNA 1 3 + ID=t", "mRNA 7 9 - ID=t", "exon 1 3 + Parent=t", "exon 7 9 - Parent=t"],
+            [("t", "AAA"), ("t", "CCC")],
+        ),
+        (
+            ['transcript 1 6 + transcript_id "t"; gene_id "g"', 'exon 1 6 + transcript_id "t"'],
+            [("t", "AAACCC")],
+        ),
+        (
+            ["exon 1 3 + gene_id g; transcript_id t1", "exon 4 6 + gene_id g; transcript_id t10"],
+            [("t1", "AAA"), ("t10", "CCC")],
+        ),
+    ],
+)
+def test_odd_transcripts(files, lines, expected):
+    assert rows(files, gff3(*lines)) == expected
 
 
 @pytest.mark.parametrize(
@@ -82,8 +158,6 @@ def test_a_transcript_without_exons_is_kept_and_named(files, caplog):
         (GTF + "chr1\tx\texon\t1\n", "line 4: 4 columns"),
         (GTF.replace("\t3\t", "\tthree\t"), "line 3: 'three' is not a position"),
         (GTF.replace("\t3\t5", "\t5\t3"), "line 3: positions count from 1 and run forwards"),
-        (GTF.replace("\t5\t.\t-", "\t5\t.\t+"), "line 3: transcript 't1' has exons on both strands"),
-        (GTF.replace("\t5\t", "\t11\t"), "exons that overlap"),
         (GTF.replace("transcript_id", "name"), "line 1: this exon has no transcript_id"),
         (GTF.replace("exon", "transcript"), "line 1: transcript 't1' has no exons, nor has any other"),
         ("chr1\t2\t14\tt1\t0\t-\n", "only 12-column BED"),
@@ -98,7 +172,7 @@ def test_faults_name_their_place_and_cause(files, text, message):
 
 
 def test_the_limit_on_lines(files, monkeypatch):
-    monkeypatch.setattr("nucsift.io.annotations.MAX_LINES", 2)
+    monkeypatch.setattr("nucsift.io.annotations.read.MAX_LINES", 2)
     with pytest.raises(NucsiftError, match="over the limit of 2 lines"):
         splice(*files(GTF))
 

@@ -91,6 +91,9 @@ class Run:
     def finish(self, result: "nucsift.Table", closing_line: str) -> None:
         """Write `--summary` and `--report`. The line is printed once all files are in place."""
         self._closing_line = closing_line
+        for whose, about in (("", result.about), ("reference ", result.about.get("reference"))):
+            if isinstance(about, dict) and about.get("left_out"):
+                self._closing_line += f"; {about['left_out']:,} {whose}records of other markers left out"
         seconds, warnings = round(time.perf_counter() - self._started, 3), self._messages.warnings
         if summary := self.file(self.options["summary"]):
             nucsift.write_summary(result, summary, options=self.options, warnings=warnings, seconds=seconds)

@@ -124,8 +124,7 @@ def make_calls(records: Records, model: Model, reading: Reading, cutoff: float) 
     notes = _notes(batch, best, labels, raw=raw)
     reasons = _too_noisy(batch, labels) | reasons_not_to_score(batch, without_tails(batch))
     for row, reason in reasons.items():
-        has_no_exons = records.models is not None and not records.models[row].exons
-        notes[row] = "no exons in the annotation" if has_no_exons else reason
+        notes[row] = (records.models and records.models[row].problem) or reason
         labels[row], probability[row], is_reverse[row] = UNSCORED, np.nan, False
         orfs.starts[row], orfs.ends[row], orfs.kinds[row] = 0, 0, NO_ORF
     calls = Calls(records, batch, labels, probability, is_reverse, orfs, best.codes, {}, notes)

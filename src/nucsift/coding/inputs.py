@@ -15,7 +15,8 @@ from nucsift.coding.transcripts import Transcripts
 from nucsift.core.defects import Defect, find_defects
 from nucsift.core.errors import UsageError
 from nucsift.core.sequences import SequenceBatch
-from nucsift.io.annotations import TranscriptModel, read_annotation
+from nucsift.io.annotations.model import TranscriptModel
+from nucsift.io.annotations.read import read_annotation
 from nucsift.io.files import PathLike
 from nucsift.io.genome import spliced_batches
 from nucsift.io.sources import Paths, RepeatedIds, Sequences, batches_of, normalise, read_batches
@@ -33,8 +34,13 @@ _REASONS = {
     Defect.TOO_SHORT: f"too short: under {MIN_KNOWN_BASES} known bases besides any tail",
 }
 _SPOOLED_IN_MEMORY = 64 << 20
-# `gene=X` (gffread, StringTie), `gene:X` (Ensembl), GENCODE's second field, and Trinity's prefix.
-_GENE = re.compile(r"\bgene(?:_id)?[=:]\"?([^\s\]\";]+)|\|(ENS[A-Z]*G\d+[.\d]*)|^(\S+_[cg]\d+)_(?:i|seq)\d+")
+_GENE = re.compile(
+    r"\bgene(?:_id)?[=:]\"?([^\s\]\";]+)"  # gffread, Ensembl
+    r"|\|(ENS[A-Z]*G\d+[.\d]*)"  # GENCODE
+    r"|^NODE_\d+_length_\d+_cov_[\d.]+_(g\d+)_i\d+"  # rnaSPAdes
+    r"|^(\S+_[cg]\d+)_(?:i|seq)\d+"  # Trinity
+    r"|^((?:PB|M?STRG|CUFF)\.\d+)\.\d+(?![\d.])"  # PacBio, StringTie, Cufflinks
+)
 log = logging.getLogger(__name__)
 
 

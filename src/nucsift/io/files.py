@@ -8,17 +8,19 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
+from zipfile import BadZipFile
 
 from xopen import xopen
 
 from nucsift.core.errors import NucsiftError
+from nucsift.io.archives import ZIP_SIGNATURE, unzipped
 
 PathLike = str | os.PathLike[str]
 
 # Bytes that are not UTF-8 pass through unchanged, so an id is written exactly as it was read.
 TEXT_ERRORS = "surrogateescape"
 
-_DECOMPRESSION_ERRORS = (EOFError, OSError, lzma.LZMAError, zlib.error)
+_DECOMPRESSION_ERRORS = (BadZipFile, EOFError, OSError, lzma.LZMAError, zlib.error)
 # xopen picks these by platform and version, and their errors share no base class.
 _DECOMPRESSOR_PACKAGES = {
     "backports",
@@ -36,7 +38,7 @@ def display_name(path: PathLike) -> str:
 
 @contextmanager
 def open_input(path: PathLike) -> Iterator[BinaryIO]:
-    """Open a file, or standard input for `-`, and decompress it. A failed read names the file."""
+    """Open a file, or standard input for `-`, and decompress or unzip it. A failed read names the file."""
     name = display_name(path)
     with ExitStack() as stack:
         try:
@@ -44,7 +46,10 @@ def open_input(path: PathLike) -> Iterator[BinaryIO]:
         except OSError as error:
             raise NucsiftError(f"{name}: {error.strerror}; check the path") from None
         try:
-            yield stack.enter_context(xopen(raw, "rb", threads=0))
+            if hasattr(raw, "peek") and raw.peek(4).startswith(ZIP_SIGNATURE):
+                yield stack.enter_context(unzipped(raw, name))
+            else:
+                yield stack.enter_context(xopen(raw, "rb", threads=0))
         except Exception as error:
             package = type(error).__module__.partition(".")[0]
             if not (isinstance(error, _DECOMPRESSION_ERRORS) or package in _DECOMPRESSOR_PACKAGES):

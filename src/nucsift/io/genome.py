@@ -9,8 +9,8 @@ import numpy as np
 from nucsift.core.arrays import Bytes, Ints
 from nucsift.core.errors import NucsiftError
 from nucsift.core.sequences import SequenceBatch, copy_spans, offsets_of
-from nucsift.io.annotations import TranscriptModel
-from nucsift.io.fasta import CHUNK_BYTES, MAX_RECORD_LENGTH, read_pieces
+from nucsift.io.annotations.model import TranscriptModel
+from nucsift.io.fasta import CHUNK_BYTES, read_pieces
 from nucsift.io.files import PathLike, display_name, open_input
 
 
@@ -18,16 +18,25 @@ def spliced_batches(
     models: Sequence[TranscriptModel], genome: PathLike
 ) -> Iterator[tuple[SequenceBatch, Sequence[TranscriptModel]]]:
     """Each model's sequence from 5' to 3', in the models' order. Unstranded ones read as `+`."""
-    lengths = [sum(end - start for start, end in model.exons) for model in models]
-    for model, length in zip(models, lengths, strict=True):
-        if length > MAX_RECORD_LENGTH:
-            raise NucsiftError(f"{model.place} is over the limit of {MAX_RECORD_LENGTH:,} nt; remove it")
+    lengths = [0 if model.problem else sum(end - start for start, end in model.exons) for model in models]
     names = [model.id for model in models]
-    whole = SequenceBatch(names, _splice(models, genome), offsets_of(lengths), headers_are_ids=True)
+    letters = _splice([model for model in models if not model.problem], genome)
+    whole = SequenceBatch(names, letters, offsets_of(lengths), headers_are_ids=True)
+    for row, model in enumerate(models):
+        if model.strands and not model.problem:
+            _turn_exons(letters[whole.offsets[row] : whole.offsets[row + 1]], model)
     remaining = iter(models)
     for batch in whole.split(CHUNK_BYTES):
         part = list(islice(remaining, len(batch)))
-        yield batch.reverse_complement(np.array([model.strand == "-" for model in part])), part
+        is_reverse = [model.strand == "-" and not model.strands for model in part]
+        yield batch.reverse_complement(np.array(is_reverse)), part
+
+
+def _turn_exons(letters: Bytes, model: TranscriptModel) -> None:
+    exons = SequenceBatch(
+        list(model.strands), letters, offsets_of([end - start for start, end in model.exons])
+    )
+    letters[:] = exons.reverse_complement(np.array([strand == "-" for strand in model.strands])).letters
 
 
 def _splice(models: Sequence[TranscriptModel], genome: PathLike) -> Bytes:
@@ -77,9 +86,9 @@ def _check_fit(models: Sequence[TranscriptModel], sizes: dict[str, int], genome:
             "use the genome that was annotated, or rename one side"
         )
     for model in models:
-        if model.exons and model.exons[-1][1] > sizes[model.chromosome]:
+        if (end := max(model.exons)[1]) > sizes[model.chromosome]:
             raise NucsiftError(
-                f"{model.place} ends at {model.exons[-1][1]:,}, but {model.chromosome!r} in {genome} "
+                f"{model.place} ends at {end:,}, but {model.chromosome!r} in {genome} "
                 f"has only {sizes[model.chromosome]:,} nt; use the assembly that was annotated"
             )
 

@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 from nucsift.core.errors import NucsiftError
 from nucsift.io.files import TEXT_ERRORS, PathLike, display_name, open_input
@@ -19,10 +19,10 @@ class Lines:
     `head` is what the caller has already read of the stream. Iterating again goes on from where it stopped.
     """
 
-    def __init__(self, stream: BinaryIO, name: str, head: bytes = b"") -> None:
+    def __init__(self, stream: BinaryIO, name: str, head: bytes = b"", encoding: str = "utf-8") -> None:
         self.name = name
         self.number = 0
-        self._lines = self._read(io.BufferedReader(_Rejoined(head, stream)))
+        self._lines = self._read(io.BufferedReader(_Rejoined(head, stream), 1 << 18), encoding)
 
     def __iter__(self) -> Iterator[str]:
         return self._lines
@@ -30,9 +30,15 @@ class Lines:
     def error(self, problem: str) -> NucsiftError:
         return NucsiftError(f"{self.name}, line {self.number}: {problem}")
 
-    def _read(self, stream: BinaryIO) -> Iterator[str]:
-        text = io.TextIOWrapper(stream, "utf-8", TEXT_ERRORS)
-        for line in iter(partial(text.readline, MAX_LINE_LENGTH), ""):
+    def _decoded(self, text: TextIO) -> Iterator[str]:
+        try:
+            yield from iter(partial(text.readline, MAX_LINE_LENGTH), "")
+        except UnicodeError:
+            raise self.error("the text is damaged after this line; save it as text in UTF-8") from None
+
+    def _read(self, stream: BinaryIO, encoding: str) -> Iterator[str]:
+        text = io.TextIOWrapper(stream, encoding, TEXT_ERRORS)
+        for line in self._decoded(text):
             self.number += 1
             if "\0" in line:
                 raise self.error("binary data or UTF-16, not plain text; save it as text in UTF-8")

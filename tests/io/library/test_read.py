@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from nucsift.core.errors import NucsiftError, UsageError
 from nucsift.io.library import read as library_module
 from nucsift.io.library.headers import parse_header
-from nucsift.io.library.lineages import clean_label
 from nucsift.io.library.read import read_chunks, read_library
 
 DNA = "ACGTTGCA" * 6
@@ -56,6 +55,12 @@ def names(library, row=0):
     return {rank: name for rank, name in zip(library.ranks, library.lineages[row], strict=True) if name}
 
 
+def cleaned(**written):
+    """The names of a record that stands beside a well-named one."""
+    columns = {rank: [name, GADIDAE.get(rank, "")] for rank, name in written.items()}
+    return names(read_library({"id": ["a", "b"], "sequence": [DNA] * 2} | columns))
+
+
 def contents(library):
     return library.ids, library.ranks, library.lineages, library.batch.letters.tobytes().upper()
 
@@ -66,11 +71,11 @@ def contents(library):
         ("SIM001-20|Gadus morhua|COI-5P|AB000001", "SIM001-20", COD),
         ("SIM001-20|Gadus_morhua|COI-5P", "SIM001-20", COD),
         ("SIM001-20|Gadus morhua callarias|COI-5P", "SIM001-20", COD),
-        ("SIM001-20|Gadus|COI-5P", "SIM001-20", {"genus": "Gadus"}),
+        ("SIM001-20|Gadus|COI-5P", "SIM001-20", {}),
         ("SIM001-20|Gadidae|COI-5P", "SIM001-20", {}),
         ("AB1.1 Gadus morhua voucher 7 COI gene, partial cds; mitochondrial", "AB1.1", COD),
         ("AB1.1 UNVERIFIED: Gadus morhua isolate 7", "AB1.1", COD),
-        ("AB1.1 Gadus sp. X-2020 COI gene", "AB1.1", {"genus": "Gadus"}),
+        ("AB1.1 Gadus sp. X-2020 COI gene", "AB1.1", {}),
         ("AB1.1 Uncultured fungus clone 7", "AB1.1", {}),
         ("AB1;tax=f:Gadidae,g:Gadus,s:Gadus_morhua;", "AB1", GADIDAE),
         (
@@ -112,10 +117,10 @@ def test_dada2_starts_at_kingdom_and_its_repeated_headers_are_no_warning(read, c
 
 
 def test_an_unusual_depth_needs_ranks(read):
-    text = f">a Gadiformes;Gadidae;Gadus\n{DNA}\n"
+    text = f">a Neoteleostei;Gadaria;Gadus\n{DNA}\n"
     with pytest.raises(NucsiftError, match=r"3 levels.*--ranks"):
         read(text)
-    assert names(read(text, ranks="Order, clade,genus"))["clade"] == "Gadidae"
+    assert names(read(text, ranks="Order, clade,genus"))["clade"] == "Gadaria"
     assert read(text, strict=False).ranks == ()
     with pytest.raises(UsageError, match="different names"):
         read(text, ranks="genus,genus,genus")
@@ -136,7 +141,7 @@ def test_an_unusual_depth_needs_ranks(read):
     ],
 )
 def test_open_names_are_unknown(written):
-    assert clean_label((("genus", "Gadus"), ("species", written))) == {"genus": "Gadus"}
+    assert cleaned(genus="Gadus", species=written) == {"genus": "Gadus"}
 
 
 @pytest.mark.parametrize(
@@ -144,7 +149,7 @@ def test_open_names_are_unknown(written):
     ["Gadus_morhua", " Gadus  morhua ", "morhua", "Gadus morhua Linnaeus, 1758", "Gadus (Gadus) morhua"],
 )
 def test_spellings_of_a_species(written):
-    assert clean_label((("genus", "Gadus"), ("species", written))) == COD
+    assert cleaned(genus="Gadus", species=written) == COD
 
 
 def test_names_that_differ_in_case_are_one(read):
@@ -197,11 +202,10 @@ def test_bolds_tables(read, header):
         (f"genus\tsequence\nGadus\t{DNA}\n", "no id column"),
         (f"id,genus,genus,sequence\na,b,c,{DNA}\n", "two columns are named 'genus'"),
         (f"id,genus,sequence\na,Gadus, L.,{DNA}\n", "line 2: 4 cells under a header of 3"),
-        (f'id,genus,sequence\na,"Gadus,{DNA}\nb,Gadus,{DNA}\n', "line 2: a quotation mark is not closed"),
+        (f'id,genus,sequence\na,"Gadus\nb,Gadus,{DNA}\n', "line 2: a quotation mark is not closed"),
         ("id,genus,sequence\n", "no records"),
         ("", "empty"),
-        (TABLE.encode("utf-16"), "UTF-8"),
-        (GENBANK[:-3], "ends inside a GenBank record"),
+        (GENBANK[:-3], "ends inside a GenBank or EMBL record"),
         (GENBANK[:-3] + GENBANK, "does not end in '//'"),
         ("id,sequence\na," + "A" * 5_000_000, "over the limit"),
     ],
@@ -225,12 +229,12 @@ def test_genbank(read, change):
     library = read(change(GENBANK * 2))
     assert library.ids == ["SIM1.2"] * 2
     assert names(library) == {"domain": "Eukaryota", "order": "Gadiformes"} | GADIDAE
-    assert library.batch.sequence(1) == "aaaaacccccgggggtttttaacaacaacg"
+    assert library.batch.sequence(1) == "AAAAACCCCCGGGGGTTTTTAACAACAACG"
 
 
 def test_a_marker_is_cut_out_of_a_genbank_record(read):
-    assert read(GENBANK, marker="12s").batch.sequence(0) == "aaaaaccccc"
-    assert read(GENBANK, marker="COI-5P").batch.sequence(0) == "cgttgttgtt"
+    assert read(GENBANK, marker="12s").batch.sequence(0) == "AAAAACCCCC"
+    assert read(GENBANK, marker="COI-5P").batch.sequence(0) == "CGTTGTTGTT"
     with pytest.raises(NucsiftError, match="no record is of marker 'matK'"):
         read(GENBANK, marker="matK")
 

@@ -235,6 +235,8 @@ def _table(library: Library, findings: _Findings, markers: dict[str, dict[str, A
         "nearest_given_identity": np.array([verdict.given_identity for verdict in verdicts]).round(4),
         "marker": [marker or None for marker in library.markers],
     }
+    if library.cluster_rank:
+        columns[library.cluster_rank] = [cluster or None for cluster in library.clusters]
     counts = Counter(columns["verdict"])
     wrong = Counter(
         rank
@@ -243,6 +245,7 @@ def _table(library: Library, findings: _Findings, markers: dict[str, dict[str, A
     )
     about = {
         "records": len(library),
+        "left_out": library.left_out,
         "ranks": list(library.ranks),
         "verdicts": {verdict: counts[verdict] for verdict in VERDICTS},
         "mislabelled_by_rank": {rank: wrong[rank] for rank in library.ranks},

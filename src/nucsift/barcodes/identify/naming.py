@@ -17,6 +17,7 @@ _TIE_COVER = 0.9
 # A single record does not tie with a haplotype that has this many. Above the lowest rank, no records tie
 # with this many times their number.
 _OUTVOTING_COPIES = 3
+_CLUSTER_IDENTITY = {"bin": 0.978, "sh": 0.985}  # BOLD's seed threshold, and UNITE's default.
 
 
 def name_queries(block: PlacedBlock, reference: Reference, shares: Doubles, cutoff: float) -> Table:
@@ -54,10 +55,24 @@ def name_queries(block: PlacedBlock, reference: Reference, shares: Doubles, cuto
         "note": notes,
         **{f"{rank}_confidence": confidence[:, place] for place, rank in enumerate(reference.ranks)},
     }
+    if reference.clusters:
+        columns[reference.about["cluster_rank"]] = _clusters(reference, neighbours, identities)
     likeliest = [
         [taxonomy.names[taxon] if taxon >= 0 else "" for taxon in path] for path in placed.taxa.tolist()
     ]
     return Table(columns, details={"likeliest": likeliest, "reversed": is_reversed})
+
+
+def _clusters(reference: Reference, neighbours: Neighbours, identities: Doubles) -> list[str | None]:
+    """The BIN or SH of the nearest records, if they agree and are near enough to be in one with the query."""
+    is_near = identities >= _CLUSTER_IDENTITY[reference.about["cluster_rank"]]
+    is_nearest = (neighbours.targets >= 0) & (neighbours.differences <= neighbours.differences[:, :1])
+    is_nearest &= neighbours.overlap >= _TIE_COVER * neighbours.overlap[:, :1]
+    found = (
+        {reference.clusters[target] for target in targets[is_wanted].tolist()} - {""}
+        for targets, is_wanted in zip(neighbours.targets, is_nearest & is_near[:, None], strict=True)
+    )
+    return [own.pop() if len(own) == 1 else None for own in found]
 
 
 def _ties(reference: Reference, neighbours: Neighbours, placed: Placements) -> Bools:

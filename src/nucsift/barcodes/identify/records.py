@@ -18,9 +18,10 @@ _WINDOW, _STEP = 16_000, 11_000
 
 
 class Records(NamedTuple):
-    """`batch` has ids for headers. `unusable` counts the library's records that were left out."""
+    """`batch` has ids for headers, and `sources` are their rows in the library. `unusable` ones have none."""
 
     batch: SequenceBatch
+    sources: Ints
     lineages: list[Lineage]
     usable: Ints
     unusable: int
@@ -35,7 +36,7 @@ def as_evidence(library: Library) -> Records:
     if not usable:
         example = next(iter(reasons.values()))
         raise NucsiftError(f"{library.name}: no named record can be used ({example}); give another reference")
-    return Records(batch, lineages, np.array(usable), len(library) - len(np.unique(sources[usable])))
+    return Records(batch, sources, lineages, np.array(usable), len(library) - len(np.unique(sources[usable])))
 
 
 def _in_windows(batch: SequenceBatch) -> tuple[SequenceBatch, Ints]:

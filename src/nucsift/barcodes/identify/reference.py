@@ -43,6 +43,7 @@ class Reference:
 
     Attributes:
         ids: A record for each haplotype.
+        clusters: That record's BIN or UNITE SH, if the library has any. `about` says which.
         taxon_counts: Its untrusted haplotypes are those found mislabelled, which name no query.
         weights: The placement model, and the one for overlaps that are `short_below` so many sites.
         limits: By rank, the distance beyond which no taxon is trusted.
@@ -52,6 +53,7 @@ class Reference:
     """
 
     ids: list[str]
+    clusters: list[str]
     strands: Bytes
     targets: Targets
     taxon_counts: TaxonCounts
@@ -117,13 +119,17 @@ def prepare_reference(library: Library, threads: int | None) -> Reference:
         "marker": next(iter(markers)) or None,
         "ranks": list(library.ranks),
         "records": len(library),
+        "left_out": library.left_out,
+        "cluster_rank": library.cluster_rank,
         "unusable_records": records.unusable,
         "mislabelled_records": int(copies[is_wrong].sum()),
         "off_marker_records": int(copies[is_off_marker].sum()),
         "haplotypes": len(copies),
     }
+    rows = records.sources[indexed.haplotypes.representative_records].tolist()
     reference = Reference(
-        ids=[records.batch.headers[row] for row in indexed.haplotypes.representative_records.tolist()],
+        ids=[library.ids[row] for row in rows],
+        clusters=[library.clusters[row] for row in rows if library.cluster_rank],
         strands=indexed.orientation.strands,
         targets=indexed.targets,
         taxon_counts=taxon_counts,

@@ -14,6 +14,7 @@ from nucsift.barcodes.strand import STRAND_TABLE_SIZE
 from nucsift.barcodes.taxonomy.counts import TaxonCounts
 from nucsift.barcodes.taxonomy.features import FEATURES
 from nucsift.barcodes.taxonomy.tree import UNKNOWN, Taxonomy
+from nucsift.io.library.entries import CLUSTER_RANKS
 from nucsift.io.output_files import Destination, OutputFiles
 from nucsift.io.tensor_files import Tensors, checksum, pack, reading, refuse_newer, require, unpack
 
@@ -52,6 +53,7 @@ def _serialise(reference: Reference) -> bytes:
         "ranks": reference.ranks,
         "names": taxon_counts.taxonomy.names,
         "ids": reference.ids,
+        "clusters": reference.clusters,
         "new_shares": reference.new_shares.tolist(),
         "short_below": reference.short_below,
         "is_turned": reference.is_turned,
@@ -88,6 +90,7 @@ def read_reference(data: bytes, name: str) -> Reference:
         if version == 1:
             description |= {
                 "new_shares": usual_shares(len(description["ranks"])),
+                "clusters": [],
                 "is_turned": False,
                 "short_below": 0,
             }
@@ -98,7 +101,9 @@ def read_reference(data: bytes, name: str) -> Reference:
 def _assemble(arrays: Tensors, description: dict[str, Any]) -> Reference:
     ranks, names, ids, k = (description[key] for key in ("ranks", "names", "ids", "k"))
     require(all(isinstance(part, list) and set(map(type, part)) == {str} for part in (ranks, names, ids)))
-    count = len(ids)
+    count, clusters = len(ids), description["clusters"]
+    require(clusters == [] or (len(clusters) == count and set(map(type, clusters)) == {str}))
+    require(not clusters or description["about"]["cluster_rank"] in CLUSTER_RANKS.values())
     planes = arrays["planes"]
     kmer_starts = arrays["kmer_starts"]
     shapes = dict.fromkeys(("starts", "lengths", "trusted", "copies"), (count,)) | {
@@ -135,6 +140,7 @@ def _assemble(arrays: Tensors, description: dict[str, Any]) -> Reference:
     targets = Targets(packed, taxonomy.groups, index)
     return Reference(
         ids,
+        clusters,
         arrays["strands"],
         targets,
         taxon_counts,

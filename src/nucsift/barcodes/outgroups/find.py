@@ -72,6 +72,7 @@ def find_outgroups(
             libraries.append(read_library(reference, strict=False))
         settings = esk or (Rank(rank, None, "option") if rank else infer_rank(libraries[-1]))
         table = judge(libraries, settings, alpha, aligned, thread_count(threads))
+        table.about["left_out"] = libraries[0].left_out
         _write(table, streams)
     return table
 

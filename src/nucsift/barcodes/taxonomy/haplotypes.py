@@ -53,7 +53,8 @@ class Haplotypes:
     def of(cls, batch: SequenceBatch, members: Members) -> Self:
         known = (batch.lengths - batch.missing_counts)[members.rows]
         order = np.lexsort((members.checksums, -known, members.names))
-        rows, names, checksums, is_turned = (values[order] for values in members)
+        rows, names = members.rows[order], members.names[order]
+        checksums, is_turned = members.checksums[order], members.is_turned[order]
         is_first = np.append(True, (names[1:] != names[:-1]) | (checksums[1:] != checksums[:-1]))
         variant_of_record = np.full(len(batch), -1)
         variant_of_record[rows] = is_first.cumsum() - 1

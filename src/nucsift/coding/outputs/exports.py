@@ -9,7 +9,7 @@ from nucsift.coding.calls import CODING, NONCODING, Calls
 from nucsift.coding.orfs import HAS_START, HAS_STOP, ORF_TYPES
 from nucsift.core.arrays import Ints
 from nucsift.core.sequences import SequenceBatch
-from nucsift.io.annotations import TranscriptModel
+from nucsift.io.annotations.model import TranscriptModel
 from nucsift.io.fasta import format_fasta
 from nucsift.io.files import TEXT_ERRORS
 

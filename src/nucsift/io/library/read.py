@@ -13,34 +13,25 @@ import numpy as np
 from nucsift.core.arrays import Ints
 from nucsift.core.errors import NucsiftError, UsageError
 from nucsift.core.sequences import SequenceBatch
+from nucsift.io.archives import ZIP_SIGNATURE
 from nucsift.io.fasta import read_stream
 from nucsift.io.files import PathLike, display_name, open_input
-from nucsift.io.library.entries import Chunk, Entry
-from nucsift.io.library.genbank import read_genbank
+from nucsift.io.library.entries import CLUSTER_RANKS, Chunk, Entry, cluster_in
+from nucsift.io.library.flat_files import read_flat_file
 from nucsift.io.library.headers import parse_header
-from nucsift.io.library.lineages import (
-    KNOWN_RANKS,
-    PRINCIPAL_RANKS,
-    Label,
-    Lineage,
-    binomial_label,
-    clean_label,
-    split_lineage,
-    unify_spellings,
-)
+from nucsift.io.library.lineages import Label, Lineage, split_lineage
 from nucsift.io.library.markers import canonical_marker, mentions
-from nucsift.io.library.tables import Columns, chunks_of, read_table, read_taxonomy
-from nucsift.io.library.taxdump import fill_lineages
-from nucsift.io.lines import Lines, open_lines
+from nucsift.io.library.resolve import resolve
+from nucsift.io.library.tables import Columns, chunks_of, read_library_table, read_taxonomy
+from nucsift.io.lines import Lines
 from nucsift.io.sources import Frame, Paths, RepeatedIds, Sequences, batches_of, normalise
 
 MAX_RECORDS = 20_000_000  # About all of BOLD.
 MAX_LETTERS = 16_000_000_000
 MAX_RANKS = 32
 
-_KINGDOMS = ("Bacteria", "Archaea", "Eukaryota", "Animalia", "Metazoa", "Fungi", "Plantae", "Viridiplantae")
 _HEAD_BYTES = 1 << 16
-_LAYOUT = re.compile(rb"(?:\A|[\r\n])(?:\xef\xbb\xbf)?(?:(LOCUS  )|[ \t]*[>@])")
+_LAYOUT = re.compile(rb"(?:\A|[\r\n])(?:\xef\xbb\xbf)?(?:(LOCUS  |ID   \S)|[ \t]*[>@])")
 _TABLE_HEADER = re.compile(rb"[\t,;]\W?(?:seq|nuc)|^\W*(?:seq|nuc)\w*\W?[\t,;]", re.IGNORECASE | re.MULTILINE)
 log = logging.getLogger(__name__)
 
@@ -56,6 +47,8 @@ class Library:
         markers: Each record's marker, or "" where the file does not say.
         ranks: From the highest to the lowest. Empty if no record has a name.
         lineages: Each record's name at each rank, or "" where it is unknown.
+        clusters: Each record's BIN or UNITE SH, or "".
+        left_out: The records of other markers than the one asked for.
     """
 
     name: str
@@ -64,16 +57,26 @@ class Library:
     markers: list[str]
     ranks: tuple[str, ...]
     lineages: list[Lineage]
+    clusters: list[str]
+    left_out: int = 0
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def take(self, indices: Ints) -> Self:
         rows = indices.tolist()
-        ids = [self.ids[row] for row in rows]
-        markers = [self.markers[row] for row in rows]
-        lineages = [self.lineages[row] for row in rows]
-        return type(self)(self.name, ids, self.batch.take(indices), markers, self.ranks, lineages)
+        columns: dict[str, Any] = {
+            name: [values[row] for row in rows]
+            for name, values in vars(self).items()
+            if isinstance(values, list)
+        }
+        return replace(self, batch=self.batch.take(indices), **columns)
+
+    @property
+    def cluster_rank(self) -> str | None:
+        """`bin` or `sh`, if the records have these and `ranks` does not."""
+        rank = next((CLUSTER_RANKS[cluster[:2]] for cluster in self.clusters if cluster), None)
+        return None if rank in self.ranks else rank
 
     def marker_groups(self) -> dict[str, Ints]:
         """The rows of each marker, the largest first. Records that name no marker join the largest."""
@@ -125,20 +128,23 @@ def read_library(
         return source
     rank_names = _rank_names(ranks)
     name, chunks = _open(source, marker, rank_names, guess=taxdump is None)
-    entries, batch = _gather(chunks, marker, name)
+    entries, batch, left_out = _gather(chunks, marker, name)
     if taxonomy is not None:
         entries = _join_taxonomy(entries, batch, taxonomy, rank_names)
     ids = [entry.id for entry in entries]
     repeats = RepeatedIds()
-    repeats.add([name for name in ids if not name.endswith(";")])  # DADA2's headers are bare lineages.
+    # A header that is only a lineage or a binomial is meant to repeat.
+    is_name = (";" in name or (" " in name and not batch.headers_are_ids) for name in ids)
+    repeats.add([name for name, skip in zip(ids, is_name, strict=True) if not skip])
     repeats.warn()
-    markers = [entry.marker for entry in entries]
     try:
-        return Library(name, ids, batch, markers, *_resolve(entries, rank_names, taxdump, name))
+        used, lineages = resolve(entries, rank_names, taxdump, name)
     except NucsiftError:
         if strict:
             raise
-        return Library(name, ids, batch, markers, (), [()] * len(ids))
+        used, lineages = (), [()] * len(ids)
+    markers, clusters = [entry.marker for entry in entries], [entry.cluster for entry in entries]
+    return Library(name, ids, batch, markers, used, lineages, clusters, left_out)
 
 
 def read_records(source: LibrarySource) -> Iterator[SequenceBatch]:
@@ -192,30 +198,36 @@ def read_chunks(
 ) -> Iterator[Chunk]:
     """Stream the records of one open file, in whichever layout it has."""
     head = stream.read(_HEAD_BYTES)
+    if head.startswith(ZIP_SIGNATURE):
+        return read_library_table(stream, name, head, ranks)
     layout = _LAYOUT.search(head)
     if layout and layout[1]:
-        return read_genbank(Lines(stream, name, head), marker, guess=guess)
+        return read_flat_file(Lines(stream, name, head), marker, guess=guess)
     if (layout and not _TABLE_HEADER.search(head, 0, layout.start())) or not re.search(rb"[\t,;|]", head):
         return _with_entries(read_stream(stream, name, head=head))
-    return read_table(Lines(stream, name, head), ranks)
+    return read_library_table(stream, name, head, ranks)
 
 
 def _with_entries(batches: Iterable[SequenceBatch]) -> Iterator[Chunk]:
     labels: dict[Label, Label] = {}  # One copy of each lineage, however many records have it.
     for batch in batches:
-        parsed = zip(map(parse_header, batch.headers), batch.headers, strict=True)
-        entries = [
-            Entry(header if batch.headers_are_ids else name, labels.setdefault(label, label), marker)
-            for (name, label, marker, _), header in parsed
-        ]
+        entries = list(map(parse_header, batch.headers))
+        for row, entry in enumerate(entries):
+            label = labels.setdefault(entry.label, entry.label)
+            if label is not entry.label or batch.headers_are_ids:
+                entries[row] = Entry(
+                    batch.headers[row] if batch.headers_are_ids else entry.id, label, *entry[2:]
+                )
         yield entries, batch
 
 
-def _gather(chunks: Iterable[Chunk], marker: str | None, name: str) -> tuple[list[Entry], SequenceBatch]:
+def _gather(chunks: Iterable[Chunk], marker: str | None, name: str) -> tuple[list[Entry], SequenceBatch, int]:
+    """The records of the marker, and the number of others."""
     entries: list[Entry] = []
-    batches, letters = [], 0
+    batches, letters, total = [], 0, 0
     markers: Counter[str] = Counter()
     for chunk, batch in chunks:
+        total += len(chunk)
         if marker:
             markers.update(entry.marker for entry in chunk if entry.marker)
             rows = [row for row, entry in enumerate(chunk) if _is_marker(entry, batch.headers[row], marker)]
@@ -233,7 +245,7 @@ def _gather(chunks: Iterable[Chunk], marker: str | None, name: str) -> tuple[lis
         raise NucsiftError(f"{name}: no record is of marker {marker!r}; {remedy}")
     if not entries:
         raise NucsiftError(f"{name}: the file has no records; check the step that made it")
-    return entries, SequenceBatch.concatenate(batches)
+    return entries, SequenceBatch.concatenate(batches), total - len(entries)
 
 
 def _is_marker(entry: Entry, header: str, marker: str) -> bool:
@@ -249,12 +261,14 @@ def _join_taxonomy(
 ) -> list[Entry]:
     if isinstance(taxonomy, Mapping):
         name = "the taxonomy"
-        known = {key: Entry(key, split_lineage(text)) for key, text in taxonomy.items()}
+        known = {key: _entry(key, text) for key, text in taxonomy.items()}
     else:
         name = display_name(taxonomy)
-        with open_lines(taxonomy) as lines:
-            known = read_taxonomy(lines, ranks)
-    found = [known.get(word) or known.get(entry.id) for entry, word in zip(entries, batch.ids, strict=True)]
+        known = read_taxonomy(taxonomy, ranks)
+    found = [
+        known.get(word) or known.get(entry.id) or known.get(entry.cluster or word)
+        for entry, word in zip(entries, batch.ids, strict=True)
+    ]
     missing = [entry.id[:60] for entry, match in zip(entries, found, strict=True) if match is None]
     if len(missing) == len(entries):
         theirs = ", ".join(key[:60] for key in list(known)[:3]) or "none"
@@ -266,49 +280,17 @@ def _join_taxonomy(
         message = "%s: %d of %d ids are missing from this taxonomy, so they have no lineage (%s)"
         log.warning(message, name, len(missing), len(entries), ", ".join(missing[:3]))
     return [
-        match._replace(marker=match.marker or entry.marker) if match else Entry(entry.id, (), entry.marker)
-        for entry, match in zip(entries, found, strict=True)
-    ]
-
-
-def _resolve(
-    entries: list[Entry], ranks: list[str] | None, taxdump: PathLike | None, name: str
-) -> tuple[tuple[str, ...], list[Lineage]]:
-    """The library's ranks, and each record's clean names at them."""
-    numbers: dict[tuple[Label, str], int] = {}
-    rows = [numbers.setdefault((entry.label, entry.taxid), len(numbers)) for entry in entries]
-    path_ranks = _ranks_of_paths([label for label, _ in numbers if label and not label[0][0]], ranks, name)
-    names = [
-        clean_label(tuple((rank or path_ranks[depth], text) for depth, (rank, text) in enumerate(label)))
-        for label, _ in numbers
-    ]
-    if taxdump is not None:
-        names = fill_lineages(
-            [(known, taxid) for known, (_, taxid) in zip(names, numbers, strict=True)], taxdump
+        Entry(
+            entry.id if match.id in ("", entry.cluster) else match.id,
+            match.label,
+            match.marker or entry.marker,
+            match.taxid,
+            match.cluster or entry.cluster,
         )
-    present = set(chain.from_iterable(names))
-    if ranks and present and (absent := [rank for rank in ranks if rank not in present]):
-        log.warning("%s: no record has a name at rank %s", name, ", ".join(absent))
-    used = tuple(rank for rank in ranks or KNOWN_RANKS if rank in present)
-    lineages = unify_spellings(tuple(known.get(rank, "") for rank in used) for known in names)
-    return used, [lineages[row] for row in rows]
+        for entry, match in zip(entries, (match or Entry("") for match in found), strict=True)
+    ]
 
 
-def _ranks_of_paths(paths: list[Label], ranks: list[str] | None, name: str) -> Sequence[str]:
-    """The ranks of lineages that name none. Without `ranks`, only the usual depths are taken on trust."""
-    longest = max(paths, key=len, default=())
-    depth = len(longest)
-    if ranks and depth <= len(ranks):
-        return ranks
-    if not ranks:
-        deepest = [[text.strip() for _, text in path] for path in paths if len(path) == depth > 1]
-        binomials = sum(binomial_label(path[-1])[:1] == (("genus", path[-2]),) for path in deepest)
-        if depth == 0 or (2 * binomials > len(deepest) and depth <= len(PRINCIPAL_RANKS)):
-            return PRINCIPAL_RANKS[len(PRINCIPAL_RANKS) - depth :]
-        if depth in (6, 7) or (depth < 6 and longest[0][1] in _KINGDOMS):
-            return PRINCIPAL_RANKS[1:]
-    example = ";".join(text for _, text in longest)[:200]
-    raise NucsiftError(
-        f"{name}: lineages such as {example!r} have {depth} levels and name no ranks; "
-        f"name all {depth}, from the highest, with --ranks"
-    )
+def _entry(name: str, lineage: str) -> Entry:
+    label, taxid = split_lineage(lineage)
+    return Entry(name, label, "", taxid, cluster_in(lineage))

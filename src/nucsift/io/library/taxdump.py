@@ -5,7 +5,8 @@ from pathlib import Path
 
 from nucsift.core.errors import NucsiftError
 from nucsift.io.files import PathLike
-from nucsift.io.library.lineages import PRINCIPAL_RANKS, clean_label
+from nucsift.io.library.lineages import LONE_WORD, PRINCIPAL_RANKS
+from nucsift.io.library.names import clean_name, clean_species
 from nucsift.io.lines import open_lines
 
 Names = dict[str, str]
@@ -39,6 +40,9 @@ class _Taxonomy:
         nodes = {
             taxid: (parent, ranks.get(rank, "")) for taxid, parent, rank in _rows(folder / "nodes.dmp", 3)
         }
+        self._ranks = {
+            taxid: nodes.get(taxid, ("", ""))[1] for taxids in self._taxids.values() for taxid in taxids
+        }
         starts = {self._merged.get(taxid, taxid) for _, taxid in records}.union(*self._taxids.values())
         paths = {start: _path(start, nodes) for start in starts}
         needed = {taxid for path in paths.values() for taxid in path.values()}
@@ -48,21 +52,36 @@ class _Taxonomy:
             if taxid in needed and kind == "scientific name"
         }
         self._lineages = {
-            start: clean_label(tuple((rank, scientific.get(taxid, "")) for rank, taxid in path.items()))
+            start: _cleaned({rank: scientific.get(taxid, "") for rank, taxid in path.items()})
             for start, path in paths.items()
         }
 
     def lineage(self, names: Names, taxid: str) -> Names:
         if by_taxid := self._lineages[self._merged.get(taxid, taxid)]:
             return by_taxid
-        for rank in reversed(PRINCIPAL_RANKS):
+        for rank in (*reversed(PRINCIPAL_RANKS), LONE_WORD):
             name = names.get(rank, "")
             taxids = self._taxids.get((name, "scientific name")) or self._taxids.get((name, "synonym"), [])
-            lineages = [self._lineages[taxid] for taxid in taxids if rank in self._lineages[taxid]]
+            # A subgenus may have its genus's name, so a taxon of the right rank comes first.
+            fitting = [
+                taxid
+                for taxid in taxids
+                if self._ranks[taxid] == rank or (rank == LONE_WORD and self._ranks[taxid])
+            ]
+            fitting = fitting or [
+                taxid for taxid in taxids if rank == LONE_WORD or rank in self._lineages[taxid]
+            ]
+            lineages = [self._lineages[taxid] for taxid in fitting]
             agreement = [len(lineage.items() & names.items()) for lineage in lineages]
             if agreement and agreement.count(max(agreement)) == 1:
                 return lineages[agreement.index(max(agreement))]
         return {}
+
+
+def _cleaned(names: Names) -> Names:
+    names = {rank: clean_name(name) for rank, name in names.items()}
+    species, is_binomial = clean_species(names.get("species", ""), names.get("genus", ""))
+    return {rank: name for rank, name in (names | {"species": species * is_binomial}).items() if name}
 
 
 def _path(taxid: str, nodes: dict[str, tuple[str, str]]) -> dict[str, str]:

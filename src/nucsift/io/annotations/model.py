@@ -1,0 +1,82 @@
+"""A transcript's place in the genome."""
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from nucsift.io.fasta import MAX_RECORD_LENGTH
+
+Span = tuple[int, int]
+"""`[start, end)`, from 0."""
+
+Piece = tuple[int, int, str, int]
+"""An exon as it was written: its span, its strand, and its stated number or 0. A negative number is
+one that holds even where the genome's order looks sound."""
+
+
+@dataclass(slots=True)
+class TranscriptModel:
+    """One transcript.
+
+    Attributes:
+        strand: `+`, `-`, or `.` for unknown.
+        exons: In genome order; or from 5' to 3' where `strands` is set.
+        strands: Each exon's own, only if they are not in a row, as in trans-splicing or across an origin.
+        coding: The span of its annotated CDS, if any.
+        problem: Why it has no sequence.
+        written: If asked for, the source, score and attributes of its lines, by exon; by None for its own.
+    """
+
+    id: str
+    chromosome: str
+    strand: str
+    source: str
+    line: int
+    gene_id: str = ""
+    gene_name: str = ""
+    biotype: str = ""
+    exons: list[Span] = field(default_factory=list)
+    strands: str = ""
+    coding: Span | None = None
+    problem: str = ""
+    written: dict[Span | None, tuple[str, str, str]] | None = None
+
+    @property
+    def place(self) -> str:
+        return f"{self.source}, line {self.line}: transcript {self.id!r}"
+
+    @property
+    def is_colinear(self) -> bool:
+        return not (self.strands or self.problem)
+
+    def set_exons(self, pieces: list[Piece], circle: int = 0) -> None:
+        """`circle` is the length of the chromosome, if that is circular."""
+        pieces = sorted(set(pieces))
+        strands, numbers = {piece[2] for piece in pieces} - {"."}, [piece[3] for piece in pieces]
+        self.exons = [piece[:2] for piece in pieces]
+        self.strand = min(strands, default=self.strand)
+        overlaps = any(before[1] > after[0] for before, after in pairwise(pieces))
+        is_numbered = all(numbers) and len(set(numbers)) == len(numbers) > 0
+        # Assemblers number exons along the genome, and databases along the transcript.
+        is_shuffled = is_numbered and sorted(numbers) not in (numbers, numbers[::-1])
+        if is_numbered and (len(strands) > 1 or overlaps or is_shuffled or min(numbers) < 0):
+            self._join(sorted(pieces, key=lambda piece: abs(piece[3])), circle)
+        elif len(strands) > 1:
+            self.problem = "exons on both strands, in no stated order"
+        elif overlaps:
+            self.problem = "exons that overlap: is the id used twice?"
+        elif not pieces:
+            self.problem = "no exons in the annotation"
+        elif circle and pieces[-1][1] > circle:
+            self._join(pieces[::-1] if self.strand == "-" else pieces, circle)
+        if sum([end - start for start, end in self.exons]) > MAX_RECORD_LENGTH:
+            self.problem = f"over the limit of {MAX_RECORD_LENGTH:,} nt"
+
+    def _join(self, pieces: list[Piece], circle: int) -> None:
+        self.exons = []
+        for start, end, strand, _ in pieces:
+            spans = [(start, end)]
+            if end > circle > 0:
+                spans = [(start, circle)] * (start < circle) + [(max(start - circle, 0), end - circle)]
+            self.exons += spans[::-1] if strand == "-" else spans
+            self.strands += strand.replace(".", "+") * len(spans)
+        self.strand = self.strands[0]
