@@ -6,15 +6,18 @@ Kernels run with bounds checks on. Any exception but a NucsiftError is a finding
 import contextlib
 import functools
 import importlib
+import io
 import json
 import logging
 import os
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
 import atheris
 import numpy as np
+import openpyxl
 import safetensors.numpy
 
 from nucsift.io.tensor_files import checksum
@@ -53,6 +56,29 @@ def library(path):
         with contextlib.suppress(NucsiftError):
             read_library(path, **options)
     read_library({"a": "ACGT"}, taxonomy=path)
+
+
+def zipped(members):
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        for name, text in members.items():
+            archive.writestr(name, text)
+    return data.getvalue()
+
+
+@functools.cache
+def blank_workbook():
+    book = openpyxl.Workbook()
+    book.active.append(["id", "genus", "sequence"])
+    book.active.append([1, "Gadus", "ACGT"])
+    book.save(data := io.BytesIO())
+    with zipfile.ZipFile(data) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def workbook(path):
+    """The data is the sheet of a real workbook."""
+    path.write_bytes(zipped(blank_workbook() | {"xl/worksheets/sheet1.xml": path.read_bytes()}))
+    read_library(path)
 
 
 def taxdump(path):
@@ -95,6 +121,8 @@ def seeds(target):
         "annotations": [
             (EXAMPLES / "annotation.gtf").read_bytes()[:700],
             b"chr1\tx\tmRNA\t1\t900\t.\t-\t.\tID=t;Parent=g\nchr1\tx\texon\t1\t900\t.\t-\t.\tParent=t\n",
+            b"chr1\tx\tregion\t1\t900\t.\t+\t.\tID=r;Is_circular=true\n"
+            b"chr1\tx\tCDS\t800\t990\t.\t-\t.\tID=%41;part=1\n",
             b"chr1\t200\t1400\tt\t0\t+\t2\t2\t0\t2\t300,500,\t0,700,\n",
         ],
         "calls": [
@@ -107,6 +135,14 @@ def seeds(target):
             b">a;tax=f:Gadidae,g:Gadus,s:Gadus_morhua;\nACGT\n",
             b">AB1-20|Gadus morhua|COI-5P|AB000001\nACGT\n",
             b">x|JQ000001|SH000001.06FU|reps|k__Fungi;g__Lachnum\nACGT\n>b Bacteria;Firmicutes;\nACGU\n",
+            b">a\troot_1;Eukaryota_2759;Gadidae_8045;Gadus_8048;Gadus morhua_8049\nACGT\n",
+            b'>a {"taxid":"taxon:8049 [Gadus morhua]@species"}\nACGT\n>b genus_name=Gadus; taxid=1;\nAC\n',
+            b">A1-20|COI-5P|x|Animalia,Chordata,,,Gadidae,,,Gadus,Gadus morhua,\nAC\n>A2-20|BOLD:AAA0001\nAC\n",
+            b"ID   A1; SV 1; linear; DNA; STD; VRT; 8 BP.\nOS   Gadus morhua\nOC   Eukaryota; Gadidae.\n"
+            b'FT   CDS             join(7..8,1..2)\nFT                   /gene="COI"\n'
+            b"SQ   Sequence 8 BP;\n     acgtacgt       8\n//\n",
+            "id\tgenus\tsequence\na\tGadus\tACGT\n".encode("utf-16"),
+            zipped({"library.csv": "id,genus,sequence\na,Gadus,ACGT\n"}),
             b"Feature ID\tTaxon\na\tf__Gadidae; g__Gadus\n",
             b"LOCUS       AB1 8 bp DNA\nVERSION     AB1.1\n"
             b"  ORGANISM  Gadus morhua\n            Eukaryota; Gadidae.\n"
@@ -117,6 +153,7 @@ def seeds(target):
             b"2\t|\tGadus\t|\t\t|\tscientific name\t|\n3\t|\tGadus morhua\t|\t\t|\tscientific name\t|\n%"
             b"1\t|\t1\t|\tno rank\t|\n2\t|\t1\t|\tgenus\t|\n3\t|\t2\t|\tspecies\t|\n%9\t|\t3\t|\n"
         ],
+        "workbook": [blank_workbook()["xl/worksheets/sheet1.xml"]],
         "reference": [bytes(range(20))],
     }[target]
 
@@ -129,6 +166,7 @@ TARGETS = {
     "calls": peer_calls.read_calls,
     "model": model,
     "library": library,
+    "workbook": workbook,
     "taxdump": taxdump,
     "reference": reference,
 }

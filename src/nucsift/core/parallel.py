@@ -1,5 +1,6 @@
 """The thread pool. Results never depend on the number of threads."""
 
+import gc
 import os
 import threading
 from collections import deque
@@ -76,6 +77,19 @@ def process_wide(setting: Setting) -> Setting:
                     stack.close()
 
     return shared
+
+
+@process_wide
+@contextmanager
+def no_collections() -> Iterator[None]:
+    """Pause the cycle collector, which takes a quarter of the time of reading millions of small objects."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @process_wide

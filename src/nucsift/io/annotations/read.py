@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from nucsift.core.errors import NucsiftError
+from nucsift.core.parallel import no_collections
 from nucsift.io.annotations.attributes import decoded, pairs_of
 from nucsift.io.annotations.model import Piece, Span, TranscriptModel
 from nucsift.io.files import PathLike
@@ -32,6 +33,7 @@ _TITLE_LINES = 20
 log = logging.getLogger(__name__)
 
 
+@no_collections()
 def read_annotation(path: PathLike, *, keep_written: bool = False) -> list[TranscriptModel]:
     """The transcripts of a file, in the order of their first lines. The content tells the format."""
     with open_lines(path) as lines:

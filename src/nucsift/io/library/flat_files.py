@@ -65,15 +65,15 @@ def _record(text: str, place: str, marker: str | None, guess: bool) -> tuple[Ent
     try:
         with warnings.catch_warnings(action="ignore"):
             record = scanner().parse(io.StringIO(text), do_features=bool(marker))
+        organism, path = record.annotations.get("organism", ""), record.annotations.get("taxonomy", [])
+        gene = _cut(record, marker) if marker and record.seq.defined else None
     except (ValueError, LookupError, AssertionError, AttributeError, TypeError) as error:
         log.warning(
             "%s: this record cannot be read, and has no sequence (%s)", place, str(error).split("\n")[0][:80]
         )
         return Entry([*text.partition("\n")[0].split(), ""][1].rstrip(";"), marker=marker or ""), "", ""
-    organism, path = record.annotations.get("organism", ""), record.annotations.get("taxonomy", [])
     label = uneven_label(path, organism) if guess else organism_label(organism)
     taxid = re.search(r'/db_xref="taxon:(\d+)', text)
-    gene = _cut(record, marker) if marker and record.seq.defined else None
     entry = Entry(record.id, label, "" if gene is None else marker or "", taxid[1] if taxid else "")
     return entry, record.description, str(record.seq if gene is None else gene) if record.seq.defined else ""
 

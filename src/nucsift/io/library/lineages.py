@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from operator import itemgetter
 
 Label = tuple[tuple[str, str], ...]
 """What a file says of one record: (rank, name) pairs as written. A path, which names no ranks, has ""."""
@@ -30,13 +31,13 @@ _PREFIXED = re.compile(r"\s*(?:D_\d+__|([a-z]+)__|([a-z]):)")
 _SINTAX_COMMA = re.compile(r",(?=\s*[a-z]:)")
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 18)
 def split_lineage(text: str) -> tuple[Label, str]:
     """The label of `k__Fungi;p__Ascomycota`, `k:Fungi,p:Ascomycota` or `Fungi;Ascomycota`, and any taxid."""
     text = text.strip().removeprefix("tax=").rstrip("; ")
     fields = (_SINTAX_COMMA.sub(";", text) if "," in text else text).split(";")
     label = tuple(map(_split_field, fields)) if text else ()
-    if any(rank for rank, _ in label):
+    if any(map(itemgetter(0), label)):
         label = tuple([pair for pair in label if pair[0] in _RANK_OF_PREFIX])
         if len(label) > 1 and label[1][0] == "domain" and label[0][0] == "kingdom":  # PR2's letters.
             label = (("domain", label[0][1]), ("supergroup", label[1][1]), *label[2:])

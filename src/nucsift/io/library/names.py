@@ -46,6 +46,8 @@ _PLAIN_WORDS = frozenset(
     type variant voucher was water whole with
     """.split()  # noqa: SIM905
 )
+_LONG_EPITHET = re.compile("[a-z]{6,}")
+_NOT_EPITHETS = _PLAIN_WORDS | {"bacterium", "archaeon", "hybrid"}
 
 
 @lru_cache(maxsize=1 << 18)
@@ -100,6 +102,13 @@ def is_interim_genus(name: str) -> bool:
 def clean_species(name: str, genus: str) -> tuple[str, bool]:
     """A binomial without subspecies or author, and True; else an informal name, or nothing, and False."""
     spaced = name.replace("_", " ")
+    first, _, second = spaced.partition(" ")
+    if (
+        first == genus
+        and _LONG_EPITHET.fullmatch(second)
+        and _NOT_EPITHETS.isdisjoint((first.lower(), second))
+    ):
+        return spaced, True  # The usual case, several times quicker.
     if _OPEN_NOMENCLATURE.search(re.sub(r" (?:f\.? ?sp|ssp|subsp|var)\b(?!.* x ).*", "", spaced)):
         return "", False
     prefix = genus.replace("_", " ").casefold() + " "

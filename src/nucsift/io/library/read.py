@@ -12,6 +12,7 @@ import numpy as np
 
 from nucsift.core.arrays import Ints
 from nucsift.core.errors import NucsiftError, UsageError
+from nucsift.core.parallel import no_collections
 from nucsift.core.sequences import SequenceBatch
 from nucsift.io.archives import ZIP_SIGNATURE
 from nucsift.io.fasta import read_stream
@@ -103,6 +104,7 @@ TaxonomySource = PathLike | Mapping[str, str]
 """A taxonomy file, or lineages by id, such as `{"A1": "f__Gadidae;g__Gadus;s__Gadus morhua"}`."""
 
 
+@no_collections()
 def read_library(
     source: LibrarySource,
     *,
@@ -129,6 +131,7 @@ def read_library(
     rank_names = _rank_names(ranks)
     name, chunks = _open(source, marker, rank_names, guess=taxdump is None)
     entries, batch, left_out = _gather(chunks, marker, name)
+    split_lineage.cache_clear()
     if taxonomy is not None:
         entries = _join_taxonomy(entries, batch, taxonomy, rank_names)
     ids = [entry.id for entry in entries]
