@@ -137,7 +137,8 @@ def seeds(target):
             b">x|JQ000001|SH000001.06FU|reps|k__Fungi;g__Lachnum\nACGT\n>b Bacteria;Firmicutes;\nACGU\n",
             b">a\troot_1;Eukaryota_2759;Gadidae_8045;Gadus_8048;Gadus morhua_8049\nACGT\n",
             b'>a {"taxid":"taxon:8049 [Gadus morhua]@species"}\nACGT\n>b genus_name=Gadus; taxid=1;\nAC\n',
-            b">A1-20|COI-5P|x|Animalia,Chordata,,,Gadidae,,,Gadus,Gadus morhua,\nAC\n>A2-20|BOLD:AAA0001\nAC\n",
+            b">A1-20|COI-5P|x|Animalia,Chordata,,,Gadidae,,,Gadus,Gadus morhua,\nAC\n"
+            b">A2-20|BOLD:AAA0001\nAC\n",
             b"ID   A1; SV 1; linear; DNA; STD; VRT; 8 BP.\nOS   Gadus morhua\nOC   Eukaryota; Gadidae.\n"
             b'FT   CDS             join(7..8,1..2)\nFT                   /gene="COI"\n'
             b"SQ   Sequence 8 BP;\n     acgtacgt       8\n//\n",

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from tempfile import SpooledTemporaryFile
 from typing import IO, BinaryIO, cast
-from zipfile import ZipFile, ZipInfo
+from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from nucsift.core.errors import NucsiftError
 
@@ -28,17 +28,24 @@ def unzipped(stream: BinaryIO, name: str) -> Iterator[BinaryIO]:
         if not stream.seekable():  # A zip lists its files at its end.
             shutil.copyfileobj(stream, spool)
             stream = cast("BinaryIO", spool)
-        with ZipFile(stream) as archive:
+        with _opened(stream) as archive:
             if "xl/workbook.xml" in archive.namelist():
                 stream.seek(0)
                 yield stream
                 return
             try:
                 member = archive.open(_only_member(archive, name))
-            except NotImplementedError as error:  # Such as Windows's Deflate64.
+            except (ValueError, NotImplementedError) as error:  # Such as Windows's Deflate64.
                 raise NucsiftError(f"{name}: this zip cannot be read ({error}); unpack it first") from None
             with member:
                 yield cast("BinaryIO", member)
+
+
+def _opened(stream: BinaryIO) -> ZipFile:
+    try:
+        return ZipFile(stream)
+    except (ValueError, NotImplementedError) as error:
+        raise BadZipFile(error) from None
 
 
 def _only_member(archive: ZipFile, name: str) -> ZipInfo:
@@ -83,7 +90,7 @@ def _as_csv(rows: Iterable[Iterable[object]]) -> bytes:
 
 def _refuse_huge(data: bytes, name: str) -> None:
     """A sheet is read as a full grid, so one stray cell far out would fill the memory."""
-    with ZipFile(io.BytesIO(data)) as archive:
+    with _opened(io.BytesIO(data)) as archive:
         members = archive.infolist()
         if sum(member.file_size for member in members) > MAX_WORKBOOK_BYTES:
             raise NucsiftError(
