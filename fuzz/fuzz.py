@@ -125,6 +125,10 @@ def seeds(target):
             b"chr1\tx\tCDS\t800\t990\t.\t-\t.\tID=%41;part=1\n",
             b"chr1\t200\t1400\tt\t0\t+\t2\t2\t0\t2\t300,500,\t0,700,\n",
         ],
+        "hits": [
+            b"mrna1\tP1\t90\t50\t0\t0\t300\t151\t1\t50\t1e-20\t99\n",
+            b"mrna1 - 9 PF - 9" + b" 1e-9" * 9 + b" 5" * 7,
+        ],
         "calls": [
             b"#ID\tcoding_probability\tlabel\na\t0.9\tcoding\n",
             b"ID,ORF_frame,Coding_prob\na_ORF_1,1,1e-3\n",
@@ -162,8 +166,9 @@ def seeds(target):
 TARGETS = {
     "sequences": lambda path: command(path, "--strand=both", "--format=cpc2", f"--proteins={os.devnull}"),
     "annotations": lambda path: command(
-        path, "--genome", EXAMPLES / "genome.fasta", f"--gtf={os.devnull}", "--format=cpat"
+        path, "--genome", EXAMPLES / "genome.fasta", f"--gtf={os.devnull}", "--known", path
     ),
+    "hits": lambda path: command(EXAMPLES / "transcripts.fasta", "--hits", path, f"--orfs={os.devnull}"),
     "calls": peer_calls.read_calls,
     "model": model,
     "library": library,

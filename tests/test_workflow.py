@@ -57,6 +57,17 @@ def test_a_bad_sheet_is_named(examples, folder):
     assert "line 5: the sample name 'a' must be new" in done.stdout + done.stderr
 
 
+def test_known_genes_and_further_outputs(examples, folder):
+    (folder / "samples.tsv").write_text(
+        "sample,command,input,genome,known,outputs\n"
+        "a,coding,annotation.gtf,genome.fasta,annotation.gtf,proteins lncrna_gtf\n"
+    )
+    assert snakemake(examples, folder).returncode == 0
+    assert (folder / "results/coding.tsv").read_text().count("\tmatch\t") == 10
+    assert (folder / "results/samples/a.proteins.faa").read_text().count(">") == 5
+    assert (folder / "results/samples/a.lncrna.gtf").read_text().count("\ttranscript\t") == 5
+
+
 def test_names_stay_text_and_sintax_rows_stay_rows(examples, folder):
     odd = shutil.copytree(examples, folder / "$(touch ran) `touch ran`")
     (odd / "queries.fasta").rename(odd / "run{1}.fa")

@@ -11,7 +11,15 @@ from nucsift.io.columns import column_key
 from nucsift.io.table_reader import open_table
 
 COMMANDS = ("coding", "outgroups", "audit", "identify")
-_FILE_OPTIONS = ("genome", "reference", "taxonomy")
+_FILE_OPTIONS = ("genome", "known", "hits", "reference", "taxonomy")
+_OUTPUTS = {
+    "proteins": "proteins.faa",
+    "cds": "cds.fa",
+    "orfs": "orfs.gff3",
+    "genes": "genes.tsv",
+    "gtf": "calls.gtf",
+    "lncrna-gtf": "lncrna.gtf",
+}
 _REQUIRED = {"sample", "command", "input"}
 
 
@@ -19,6 +27,10 @@ class Sample(NamedTuple):
     command: str
     files: list[str]
     arguments: list[str]
+    outputs: list[str]
+
+    def output_options(self, stem: str) -> list[str]:
+        return [f"--{name}={stem}.{_OUTPUTS[name]}" for name in self.outputs]
 
     @property
     def columns(self) -> list[str] | None:
@@ -44,10 +56,14 @@ def read_samples(sheet: str) -> dict[str, Sample]:
             if row.get(key)
         }
         named = [f"--{key}={paths[key]}" for key in _FILE_OPTIONS if key in paths]
+        outputs = re.findall(r"\w[\w-]*", row.get("outputs", "").lower().replace("_", "-"))
+        if unknown := set(outputs) - set(_OUTPUTS):
+            raise ValueError(f"{place}: {min(unknown)!r} is no output; choose from {', '.join(_OUTPUTS)}")
         samples[name] = Sample(
             command,
             list(paths.values()),
             [command, paths["input"], *named, *shlex.split(row.get("options", ""))],
+            outputs,
         )
     if not samples:
         raise ValueError(
@@ -69,7 +85,7 @@ def _rows(sheet: str) -> Iterator[tuple[int, dict[str, str]]]:
 
 def _refuse_misspelt(header: list[str], place: str) -> None:
     """Other columns are the user's own, and are ignored."""
-    absent = sorted({*_FILE_OPTIONS, "options"} - set(header))
+    absent = sorted({*_FILE_OPTIONS, "options", "outputs"} - set(header))
     for column in header:
         if close := difflib.get_close_matches(column, absent, cutoff=0.85):
             raise ValueError(f"{place}: is the column {column!r} meant as {close[0]!r}? Rename it")

@@ -9,6 +9,7 @@ READS = (AUTO, "accurate", "raw")
 CUTOFF = 0.5
 CODING_FORMAT = "nucsift"
 CODING_FORMATS = ("nucsift", "cpat", "cpc2")
+ORF_FORMATS = ("gff3", "bed")
 CPAT_CUTOFF = 0.364  # CPAT's own, for human.
 EPOCHS = {"default": 12, "csn-paper": 60}
 SEED = 0
@@ -29,3 +30,7 @@ LIBRARY_FORMATS = ("sintax", "dada2", "qiime2")
 CONFIDENCE = 0.5  # A wrong name is taken to cost as much as a missing one.
 IDENTIFY_FORMAT = "tsv"
 IDENTIFY_FORMATS = ("tsv", "sintax", "qiime2")
+
+
+def orfs_format(name: str) -> str:
+    return "bed" if {"bed", "bed12"}.intersection(name.lower().split(".")[1:][-2:]) else "gff3"

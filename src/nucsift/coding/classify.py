@@ -1,29 +1,46 @@
 """Sorting transcripts into coding and non-coding."""
 
 import logging
-from collections.abc import Callable
-from typing import NamedTuple
+import os
+from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
 from nucsift import defaults
-from nucsift.coding.calls import LABELS, Calls, make_calls
+from nucsift.coding.calls import LABELS, Calls, Settings, make_calls
+from nucsift.coding.catalogue.biotypes import BIOTYPES, LNCRNA, NONCODING_ISOFORM, Isoforms
+from nucsift.coding.catalogue.known import Known
+from nucsift.coding.homology import Hits
 from nucsift.coding.inputs import Records, read_twice
 from nucsift.coding.model import Model
 from nucsift.coding.model_file import load_model
 from nucsift.coding.outputs import exports
 from nucsift.coding.outputs.genes import GeneCalls
+from nucsift.coding.outputs.gtf import format_gtf
+from nucsift.coding.outputs.orf_lists import list_orfs
 from nucsift.coding.outputs.overview import Overview
 from nucsift.coding.outputs.peer_formats import PEER_TABLES
+from nucsift.coding.outputs.rows import RowWriter, mark_isoforms
 from nucsift.coding.reading import check_reading, learn_reading
 from nucsift.core.errors import UsageError, require_choice, require_probability
 from nucsift.core.parallel import ordered_map
 from nucsift.core.table import Table
+from nucsift.io.annotations.model import TranscriptModel
 from nucsift.io.files import PathLike
 from nucsift.io.output_files import Destination, OutputFiles
 from nucsift.io.sources import Sequences, files_among, normalise
-from nucsift.io.tables import format_header, format_rows, write_table
+from nucsift.io.tables import format_rows, write_table
 
+_OF_RECORDS = {"coding_fasta": exports.coding_fasta, "noncoding_fasta": exports.noncoding_fasta}
+_OF_ORFS = {
+    "proteins": exports.protein_fasta,
+    "cds": exports.cds_fasta,
+    "gff3": exports.orfs_gff3,
+    "bed": exports.orfs_bed,
+}
+_GTF_BIOTYPES = {"gtf": None, "lncrna_gtf": "lncRNA"}
 log = logging.getLogger(__name__)
 
 
@@ -32,14 +49,16 @@ class _Batch(NamedTuple):
 
     calls: Calls
     table: Table
-    rows: bytes
-    texts: list[bytes]
+    texts: dict[str, bytes]
+    proteins: int
 
 
 def classify_transcripts(
     transcripts: Sequences,
     *,
     genome: PathLike | None = None,
+    known: PathLike | None = None,
+    hits: PathLike | Sequence[PathLike] | None = None,
     model: PathLike | Model = defaults.MODEL,
     strand: str = defaults.AUTO,
     code: int | str = defaults.AUTO,
@@ -54,6 +73,9 @@ def classify_transcripts(
     coding_fasta: Destination | None = None,
     noncoding_fasta: Destination | None = None,
     gtf: Destination | None = None,
+    lncrna_gtf: Destination | None = None,
+    orfs: Destination | None = None,
+    orfs_format: str | None = None,
     threads: int | None = None,
 ) -> Table:
     """Call each transcript coding or non-coding, and find its ORF.
@@ -62,6 +84,8 @@ def classify_transcripts(
         transcripts: FASTA or FASTQ paths, or sequences in memory. With `genome`, paths of GTF, GFF3 or
             BED12 files.
         genome: The FASTA file that the annotation refers to.
+        known: An annotation of the same genome, to place the transcripts against.
+        hits: Tables from BLAST, DIAMOND, MMseqs2 or HMMER, as evidence for ORFs.
         model: A shipped model's name, a model file, or a loaded model.
         strand: `both` also tries each reverse complement, and `forward` does not. `auto` learns from the
             input whether it is oriented.
@@ -77,11 +101,15 @@ def classify_transcripts(
         coding_fasta: The same for the coding transcripts.
         noncoding_fasta: The same for the non-coding ones.
         gtf: Write the annotation here, with calls and CDS features. It needs `genome`.
+        lncrna_gtf: The same for the lncRNAs alone.
+        orfs: Write the coding ORFs here, in transcript coordinates.
+        orfs_format: `gff3` or `bed`. By default `bed` for a name that ends so.
         threads: By default, all the CPUs that this process may use.
 
     Returns:
         One row a record, in input order: `id`, `length`, `label`, `probability`, `strand`,
-        `orf_start`, `orf_end`, `orf_type`, `note`, for an annotation `gene_id`, and `upstream_stop`.
+        `orf_start`, `orf_end`, `orf_type`, `note`, for an annotation `gene_id`, `upstream_stop`,
+        `biotype`, `nmd`, `utr5_length`, `utr3_length`, `exons`, and the columns of `known` and `hits`.
 
     Raises:
         NucsiftError: An input, an output or the model cannot be used.
@@ -89,59 +117,118 @@ def classify_transcripts(
     check_reading(strand, code, reads)
     require_choice("format", format, defaults.CODING_FORMATS)
     require_probability("cutoff", cutoff)
-    if gtf is not None and genome is None:
-        raise UsageError("--gtf writes genome coordinates, so it needs an annotation as input, and --genome")
-    paths: dict[Callable[[Calls], bytes], Destination | None] = {
-        exports.protein_fasta: proteins,
-        exports.cds_fasta: cds,
-        exports.coding_fasta: coding_fasta,
-        exports.noncoding_fasta: noncoding_fasta,
-        exports.gtf: gtf,
-    }
+    for option, value in ("--gtf", gtf), ("--lncrna-gtf", lncrna_gtf), ("--known", known):
+        if value is not None and genome is None:
+            raise UsageError(f"{option} needs genome coordinates: give an annotation as input, and --genome")
+    if orfs_format is not None and orfs is None:
+        raise UsageError("--orfs-format goes with --orfs FILE")
+    orfs_format = orfs_format or defaults.orfs_format(str(orfs))
+    require_choice("orfs_format", orfs_format, defaults.ORF_FORMATS)
+    paths = {"table": output, "proteins": proteins, "cds": cds, orfs_format: orfs, "gtf": gtf}
+    paths |= {"coding_fasta": coding_fasta, "noncoding_fasta": noncoding_fasta, "lncrna_gtf": lncrna_gtf}
+    paths["genes"] = None if isinstance(genes, bool) else genes
+    searches = [hits] if isinstance(hits, str | os.PathLike) else list(hits or ())
     source, loaded = normalise(transcripts), load_model(model)
-    with (
-        OutputFiles(files_among(source, genome, model)) as files,
-        read_twice(source, genome) as (sample, batches),
-    ):
-        streams = {export: files.open(path) for export, path in paths.items() if path is not None}
-        rows_file = None if output is None else files.open(output)
-        genes_file = None if genes is None or isinstance(genes, bool) else files.open(genes)
+    with OutputFiles(files_among(source, genome, model, known, *searches)) as files:
+        streams = {name: files.open(path) for name, path in paths.items() if path is not None}
+        annotation, found = None if known is None else Known(known), Hits(searches) if searches else None
+        options = {"keep_written": bool(gtf or lncrna_gtf), "check": annotation and annotation.require_fit}
         if genome is not None:  # An annotation states its strands, and a genome has no errors of reading.
             strand, reads = strand.replace(defaults.AUTO, "forward"), reads.replace(defaults.AUTO, "accurate")
-        reading = learn_reading(sample, strand, code, reads)
+        with (
+            read_twice(source, genome, **options) as (sample, batches),
+            RowWriter(streams["table"]) if "table" in streams else nullcontext() as writer,
+        ):
+            settings = Settings(loaded, learn_reading(sample, strand, code, reads), cutoff, annotation, found)
+            run = _Run(settings, streams, writer, format, sequences=sequences, genes=bool(genes))
+            for batch in ordered_map(run.classify, batches, threads):
+                run.add(batch)
+            return run.finish()
 
-        def classify(records: Records) -> _Batch:
-            calls = make_calls(records, loaded, reading, cutoff)
-            table = PEER_TABLES[format](calls) if format in PEER_TABLES else calls.table
-            if sequences:
-                table = Table(table | exports.orf_columns(calls))
-            rows = b"" if rows_file is None else format_rows(table)
-            return _Batch(calls, table, rows, [export(calls) for export in streams])
 
-        tables, gene_calls, overview = list[Table](), GeneCalls(), Overview(cutoff)
-        counts = np.zeros(len(LABELS), np.int64)
-        for batch in ordered_map(classify, batches, threads):
-            if rows_file is None:
-                tables.append(batch.table)
-            else:
-                rows_file.write(batch.rows if tables else format_header(batch.table) + batch.rows)
-                tables = tables or [batch.table.take(np.arange(0))]
-            for stream, text in zip(streams.values(), batch.texts, strict=True):
-                stream.write(text)
-            if genes:
-                gene_calls.add(batch.calls)
-            overview.add(batch.calls)
-            counts += np.bincount(batch.calls.labels, minlength=len(LABELS))
-            log.info("%s transcripts", f"{counts.sum():,}")
-        gene_table = gene_calls.table() if genes else None
-        if gene_table is not None and genes_file is not None:
-            write_table(gene_table, genes_file)
-    labels = dict(zip(LABELS, counts.tolist(), strict=True))
-    about = {
-        "records": int(counts.sum()),
-        **labels,
-        "cutoff": cutoff,
-        **reading.about,
-        "model": loaded.identity,
-    }
-    return Table(Table.concatenate(tables), about, {"overview": overview, "genes": gene_table}, "coding")
+class _Run:
+    """Makes each batch's results, on any thread, and gathers them in order."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        streams: dict[str, BinaryIO],
+        writer: RowWriter | None,
+        layout: str,
+        *,
+        sequences: bool,
+        genes: bool,
+    ) -> None:
+        self._settings, self._streams, self._writer = settings, streams, writer
+        self._layout, self._sequences = layout, sequences
+        self._genes = GeneCalls() if genes else None
+        self._overview, self._isoforms = Overview(settings.cutoff), Isoforms()
+        self._tables: list[Table] = []
+        self._annotated: list[tuple[Sequence[TranscriptModel], Table]] = []
+        self._labels, self._biotypes = np.zeros(len(LABELS), np.int64), np.zeros(len(BIOTYPES), np.int64)
+        self._proteins = 0
+        if "gff3" in streams:
+            streams["gff3"].write(exports.GFF3_HEADER)
+
+    def classify(self, records: Records) -> _Batch:
+        calls = make_calls(records, self._settings)
+        table = PEER_TABLES[self._layout](calls) if self._layout in PEER_TABLES else calls.table
+        if self._sequences:
+            table = Table(table | exports.orf_columns(calls))
+        texts = {name: export(calls) for name, export in _OF_RECORDS.items() if name in self._streams}
+        if self._writer is not None:
+            texts["table"] = format_rows(table)
+        if _OF_ORFS.keys().isdisjoint(self._streams):
+            return _Batch(calls, table, texts, 0)
+        listed = list_orfs(calls, self._settings)
+        texts |= {name: export(calls, listed) for name, export in _OF_ORFS.items() if name in self._streams}
+        return _Batch(calls, table, texts, len(listed.sequences))
+
+    def add(self, batch: _Batch) -> None:
+        calls = batch.calls
+        is_settled = (
+            np.zeros(len(calls.batch), np.bool_) if calls.placed is None else calls.placed.is_described
+        )
+        self._isoforms.add(calls.records.distinct_genes, calls.biotypes, is_settled)
+        if self._writer is None:
+            self._tables.append(batch.table)
+        else:
+            self._writer.write(batch.table, batch.texts.pop("table"), may_change=self._isoforms.may_change)
+            self._tables = self._tables or [batch.table.take(np.arange(0))]
+        for name, text in batch.texts.items():
+            self._streams[name].write(text)
+        if calls.records.models is not None and not _GTF_BIOTYPES.keys().isdisjoint(self._streams):
+            self._annotated.append((calls.records.models, calls.table))
+        if self._genes is not None:
+            self._genes.add(calls)
+        self._overview.add(calls)
+        self._labels += np.bincount(calls.labels, minlength=len(LABELS))
+        self._biotypes += np.bincount(calls.biotypes, minlength=len(BIOTYPES))
+        self._proteins += batch.proteins
+        log.info("%s transcripts", f"{self._labels.sum():,}")
+
+    def finish(self) -> Table:
+        settings, isoforms = self._settings, self._isoforms.rows()
+        if settings.hits is not None:
+            settings.hits.require_fit()
+        if self._writer is not None:
+            self._writer.finish(isoforms)
+        mark_isoforms(self._tables, isoforms)
+        mark_isoforms([table for _, table in self._annotated], isoforms)
+        self._biotypes[[LNCRNA, NONCODING_ISOFORM]] += -len(isoforms), len(isoforms)
+        for name in _GTF_BIOTYPES.keys() & self._streams:
+            self._streams[name].writelines(format_gtf(*part, _GTF_BIOTYPES[name]) for part in self._annotated)
+        genes = None if self._genes is None else self._genes.table()
+        if genes is not None and "genes" in self._streams:
+            write_table(genes, self._streams["genes"])
+        about = {
+            "records": int(self._labels.sum()),
+            **dict(zip(LABELS, self._labels.tolist(), strict=True)),
+            "biotypes": dict(zip(BIOTYPES[:-1], self._biotypes.tolist(), strict=False)),
+            **({} if _OF_ORFS.keys().isdisjoint(self._streams) else {"proteins": self._proteins}),
+            "cutoff": settings.cutoff,
+            **settings.reading.about,
+            "model": settings.model.identity,
+        }
+        details = {"overview": self._overview, "genes": genes}
+        return Table(Table.concatenate(self._tables), about, details, "coding")

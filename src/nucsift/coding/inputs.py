@@ -3,13 +3,14 @@
 import logging
 import pickle
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import tee
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import NamedTuple
+from typing import Any
 
 from nucsift.coding.transcripts import Transcripts
 from nucsift.core.defects import Defect, find_defects
@@ -34,38 +35,58 @@ _REASONS = {
     Defect.TOO_SHORT: f"too short: under {MIN_KNOWN_BASES} known bases besides any tail",
 }
 _SPOOLED_IN_MEMORY = 64 << 20
-_GENE = re.compile(
-    r"\bgene(?:_id)?[=:]\"?([^\s\]\";]+)"  # gffread, Ensembl
-    r"|\|(ENS[A-Z]*G\d+[.\d]*)"  # GENCODE
-    r"|^NODE_\d+_length_\d+_cov_[\d.]+_(g\d+)_i\d+"  # rnaSPAdes
-    r"|^(\S+_[cg]\d+)_(?:i|seq)\d+"  # Trinity
-    r"|^((?:PB|M?STRG|CUFF)\.\d+)\.\d+(?![\d.])"  # PacBio, StringTie, Cufflinks
+_GENE_IN_TITLE = re.compile(r"gene(?<!\wgene)(?:_id)?[=:]\"?([^\s\]\";]+)")  # gffread, Ensembl.
+_GENE_IN_ID = re.compile(
+    r"((?:PB|M?STRG|CUFF)\.\d+)\.\d+(?![\d.])"  # PacBio, StringTie, Cufflinks
+    r"|NODE_\d+_length_\d+_cov_[\d.]+_(g\d+)_i\d+"  # rnaSPAdes
+    r"|[^\s|]*+\|(ENS[A-Z]*G\d+[.\d]*)"  # GENCODE
+    r"|(\S+_[cg]\d+)_(?:i|seq)\d+"  # Trinity
 )
 log = logging.getLogger(__name__)
 
 
-class Records(NamedTuple):
+@dataclass(frozen=True)
+class Records:
     """A batch, and where its records lie in the genome if they came from an annotation."""
 
     batch: SequenceBatch
     models: Sequence[TranscriptModel] | None = None
 
-    @property
+    @cached_property
     def genes(self) -> list[str | None]:
         """Each record's gene, where the annotation or the header names one."""
         if self.models is not None:
             return [model.gene_id or None for model in self.models]
-        return [found and found[found.lastindex or 0] for found in map(_GENE.search, self.batch.headers)]
+        matches = (_GENE_IN_TITLE.search(text) or _GENE_IN_ID.match(text) for text in self.batch.headers)
+        return [found and found[found.lastindex or 0] for found in matches]
+
+    @cached_property
+    def distinct_genes(self) -> list[str | None]:
+        """Two assemblies, or two chromosomes of one, may use the same name."""
+        if self.models is None:
+            return self.genes
+        return [
+            f"{own.source}\t{own.chromosome}\t{own.gene_id}" if own.gene_id else None for own in self.models
+        ]
 
 
-def read_records(inputs: Sequences, genome: PathLike | None) -> Iterator[Records]:
+def read_records(
+    inputs: Sequences,
+    genome: PathLike | None,
+    *,
+    keep_written: bool = False,
+    check: Callable[[Sequence[TranscriptModel]], None] | None = None,
+) -> Iterator[Records]:
+    """`check` sees an annotation's models before the genome is read."""
     if genome is None:
         yield from _read_sequences(inputs)
         return
     paths = normalise(inputs)
     if not isinstance(paths, Paths):
         raise UsageError("with a genome, the inputs must be paths of annotation files")
-    models = [model for path in paths for model in read_annotation(path)]
+    models = [model for path in paths for model in read_annotation(path, keep_written=keep_written)]
+    if check is not None:
+        check(models)
     repeats = RepeatedIds()
     repeats.add([model.id for model in models])
     repeats.warn()
@@ -75,14 +96,14 @@ def read_records(inputs: Sequences, genome: PathLike | None) -> Iterator[Records
 
 @contextmanager
 def read_twice(
-    inputs: Sequences, genome: PathLike | None
+    inputs: Sequences, genome: PathLike | None, **options: Any
 ) -> Iterator[tuple[Iterator[SequenceBatch], Iterator[Records]]]:
     """A first look at the sequences, which may be cut short, and then the records. Memory stays bounded.
 
     Files are read again. What comes from a pipe or a generator waits in a temporary file.
     """
     source = normalise(inputs)
-    records = read_records(source, genome)
+    records = read_records(source, genome, **options)
     if (
         genome is None
         and isinstance(source, Paths)

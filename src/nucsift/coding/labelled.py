@@ -12,10 +12,10 @@ from nucsift.coding.transcripts import without_tails
 from nucsift.core.arrays import Bools, Ints
 from nucsift.core.errors import NucsiftError, UsageError
 from nucsift.core.sequences import SequenceBatch
+from nucsift.io.annotations.model import CODING_BIOTYPES
 from nucsift.io.files import PathLike
 from nucsift.io.sources import Paths, Sequences, normalise
 
-CODING_BIOTYPES = frozenset({"protein_coding", "mrna"})
 NONCODING_BIOTYPES = frozenset(
     {
         "3prime_overlapping_ncrna",

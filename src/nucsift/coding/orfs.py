@@ -4,9 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nucsift.coding.transcripts import ATG, UNKNOWN_CODON, Transcripts, codon_at, codon_of, is_stop
+from nucsift.coding.transcripts import (
+    ATG,
+    UNKNOWN_CODON,
+    Transcripts,
+    codon_at,
+    codon_of,
+    is_stop,
+    with_tails,
+)
 from nucsift.core.arrays import Bools, Bytes, Ints
-from nucsift.core.genetic_codes import STOP, amino_acids
+from nucsift.core.genetic_codes import STOP, amino_acids, stop_codons
 from nucsift.core.jit import kernel
 from nucsift.core.sequences import SequenceBatch, offsets_of
 
@@ -30,6 +38,10 @@ class Orfs(NamedTuple):
         for field in self._fields:
             getattr(self, field)[row] = getattr(one, field)[0]
 
+    def put_all(self, rows: Ints, others: "Orfs") -> None:
+        for ours, theirs in zip(self, others, strict=True):
+            ours[rows] = theirs
+
 
 def locate_orfs(transcripts: Transcripts, offsets: Ints, starts: Ints, ends: Ints) -> Orfs:
     """`offsets` bound the untrimmed records. Trimming may have taken a stop's last A's; they come back."""
@@ -42,6 +54,64 @@ def locate_orfs(transcripts: Transcripts, offsets: Ints, starts: Ints, ends: Int
     )
     _locate(transcripts, offsets, orfs)
     return orfs
+
+
+def orfs_from(batch: SequenceBatch, code: int, starts: Ints) -> Orfs:
+    """The ORF that begins at each of these ATGs."""
+    return locate_orfs(with_tails(batch, code), batch.offsets, starts, starts + 3)
+
+
+def orfs_around(batch: SequenceBatch, code: int, codons: Ints) -> Orfs:
+    """The ORF that holds each of these codons: from the first ATG before it, or else as far as it is open."""
+    starts = codons.copy()
+    _back_to_starts(with_tails(batch, code), starts)
+    return locate_orfs(with_tails(batch, code), batch.offsets, starts, codons + 3)
+
+
+@kernel
+def _back_to_starts(transcripts: Transcripts, starts: Ints) -> None:
+    for row in range(len(starts)):
+        bases = transcripts.codes[transcripts.starts[row] : transcripts.stops[row]]
+        for place in range(starts[row] - 3, -1, -3):
+            codon = codon_at(bases, place, transcripts.recoding)
+            if is_stop(codon):
+                break
+            if codon == ATG:
+                starts[row] = place
+
+
+def has_long_orf(
+    codes: Bytes, starts: Ints, stops: Ints, code: int, length: int, both_strands: bool
+) -> Bools:
+    """Whether each span has so many bases in a row without a stop, in some frame."""
+    is_stop_codon = np.zeros((1 + both_strands, UNKNOWN_CODON + 1), np.bool_)
+    for codon in stop_codons(code):
+        is_stop_codon[0, codon] = True
+        is_stop_codon[1:, 63 - (codon % 4 * 16 + codon // 4 % 4 * 4 + codon // 16)] = True
+    found = np.zeros(len(starts), np.bool_)
+    _find_long(codes, starts, stops, is_stop_codon, length - 3, found)
+    return found
+
+
+@kernel
+def _find_long(
+    codes: Bytes, starts: Ints, stops: Ints, is_stop_codon: Bools, length: int, found: Bools
+) -> None:
+    for row in range(len(starts)):
+        bases = codes[starts[row] : max(starts[row], stops[row])]
+        for reading in range(3 * len(is_stop_codon)):
+            # Looking back from the far end of a window passes over most codons.
+            begin = reading % 3
+            while begin + length <= len(bases) and not found[row]:
+                place = begin + length - 3
+                while (
+                    place >= begin
+                    and not is_stop_codon[
+                        reading // 3, codon_of(bases[place], bases[place + 1], bases[place + 2])
+                    ]
+                ):
+                    place -= 3
+                found[row], begin = place < begin, place + 3
 
 
 @kernel

@@ -19,3 +19,9 @@ def require_choice(option: str, value: object, choices: Collection[str]) -> None
 def require_probability(option: str, value: float) -> None:
     if not 0 <= value <= 1:
         raise UsageError(f"the {option} must lie between 0 and 1, not {value}")
+
+
+def some(names: list[str]) -> str:
+    """The first few, for a message."""
+    shown = ", ".join(repr(name[:60]) for name in names[:3])
+    return shown + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")

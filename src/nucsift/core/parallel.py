@@ -9,13 +9,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache, wraps
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from nucsift.core.errors import UsageError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Setting = Callable[[], AbstractContextManager[object]]
+Setting = TypeVar("Setting", bound=Callable[[], AbstractContextManager[object]])
 
 
 def thread_count(threads: int | None) -> int:
@@ -76,7 +76,7 @@ def process_wide(setting: Setting) -> Setting:
                 if not holders:
                     stack.close()
 
-    return shared
+    return cast("Setting", shared)
 
 
 @process_wide

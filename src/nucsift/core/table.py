@@ -1,7 +1,7 @@
 """What every analysis returns."""
 
 import html
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any, Self
 
@@ -20,6 +20,17 @@ class Integers(list[int | None]):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(list(self), dtype)
+
+    @classmethod
+    def where(cls, is_present: NDArray[np.bool_], values: NDArray[np.int64]) -> Self:
+        cells = values.astype(object)
+        cells[~is_present] = None
+        return cls(cells.tolist())
+
+
+def words(vocabulary: Sequence[str | None], indices: NDArray[np.int64]) -> list[str | None]:
+    chosen: list[str | None] = np.array(vocabulary, object)[indices].tolist()
+    return chosen
 
 
 class Table(dict[str, Column]):

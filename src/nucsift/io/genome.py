@@ -7,7 +7,7 @@ from itertools import chain, islice
 import numpy as np
 
 from nucsift.core.arrays import Bytes, Ints
-from nucsift.core.errors import NucsiftError
+from nucsift.core.errors import NucsiftError, some
 from nucsift.core.sequences import SequenceBatch, copy_spans, offsets_of
 from nucsift.io.annotations.model import TranscriptModel
 from nucsift.io.fasta import CHUNK_BYTES, read_pieces
@@ -82,7 +82,7 @@ def _check_fit(models: Sequence[TranscriptModel], sizes: dict[str, int], genome:
         wanted = list(dict.fromkeys(model.chromosome for model in absent))
         raise NucsiftError(
             f"{absent[0].place} lies on a sequence that {genome} lacks. "
-            f"The annotation has {_some(wanted)}, and the genome has {_some(list(sizes))}; "
+            f"The annotation has {some(wanted)}, and the genome has {some(list(sizes))}; "
             "use the genome that was annotated, or rename one side"
         )
     for model in models:
@@ -91,7 +91,3 @@ def _check_fit(models: Sequence[TranscriptModel], sizes: dict[str, int], genome:
                 f"{model.place} ends at {end:,}, but {model.chromosome!r} in {genome} "
                 f"has only {sizes[model.chromosome]:,} nt; use the assembly that was annotated"
             )
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(map(repr, names[:3])) + (f" and {len(names) - 3} more" if len(names) > 3 else "")

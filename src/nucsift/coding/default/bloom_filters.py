@@ -29,7 +29,7 @@ RESIDUE_GROUPS = np.array(
     np.uint64,
 )
 _PEPTIDE_MASK = np.uint64(16**PEPTIDE_LENGTH - 1)
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
+MIXER = np.uint64(0x9E3779B97F4A7C15)
 _ONE = np.uint64(1)
 _KNOWN_GAIN, _UNKNOWN_COST = 5, 2
 
@@ -61,7 +61,7 @@ def count_known(hashes: Filter, cells: Filter) -> tuple[int, int]:
     """How many are known, and known in a row."""
     known = in_a_row = previous = 0
     for index in range(len(hashes)):
-        is_known = _holds(cells, hashes[index])
+        is_known = holds(cells, hashes[index])
         known = known + is_known
         in_a_row = in_a_row + (is_known & previous)
         previous = is_known
@@ -82,7 +82,7 @@ def best_known_run(hashes: Filter, cells: Filter) -> tuple[int, float]:
     """How many are known, and the best stretch of known ones."""
     known = run = best = 0
     for index in range(len(hashes)):
-        is_known = _holds(cells, hashes[index])
+        is_known = holds(cells, hashes[index])
         known += is_known
         run = max(run + (_KNOWN_GAIN + _UNKNOWN_COST) * is_known - _UNKNOWN_COST, 0)
         best = max(best, run)
@@ -94,7 +94,7 @@ def mark_noncoding_words(codons: Bytes, events: Sums, cells: Filter, marks: Byte
     """Words start at ATGs and stops: an even sample of all words, whose places are already listed."""
     for index in range(len(events)):
         fits = events[index] + 3 * (DNA_WORD_CODONS - 1) < len(codons)
-        marks[index] = fits and _holds(cells, _dna_word(codons, events[index]))
+        marks[index] = fits and holds(cells, _dna_word(codons, events[index]))
 
 
 @kernel
@@ -103,7 +103,7 @@ def _add_proteins(transcripts: Transcripts, codon_buffer: Bytes, buffer: Filter,
     for row in range(len(starts)):
         codons = codon_buffer[: read_codons(codes[starts[row] : stops[row]], recoding, codon_buffer)]
         for index in range(_sample_peptides(codons, 0, len(codons), buffer)):
-            cells[_cell(cells, buffer[index])] |= _bits(buffer[index])
+            add(cells, buffer[index])
 
 
 @kernel
@@ -113,8 +113,7 @@ def _add_noncoding(transcripts: Transcripts, codon_buffer: Bytes, cells: Filter)
         codons = codon_buffer[: read_codons(codes[starts[row] : stops[row]], recoding, codon_buffer)]
         for place in range(len(codons) - 3 * (DNA_WORD_CODONS - 1)):
             if is_event(codons[place]):
-                hashed = _dna_word(codons, place)
-                cells[_cell(cells, hashed)] |= _bits(hashed)
+                add(cells, _dna_word(codons, place))
 
 
 @inline
@@ -123,7 +122,7 @@ def _sample_peptides(codons: Bytes, start: int, end: int, hashes: Filter) -> int
     word, count = np.uint64(0), np.uint64(0)
     for place in range(start, end, 3):
         word = word << np.uint64(4) | RESIDUE_GROUPS[codons[np.uint64(place)]]
-        hashes[count] = hashed = (word & _PEPTIDE_MASK) * _MIXER
+        hashes[count] = hashed = (word & _PEPTIDE_MASK) * MIXER
         count += hashed >> np.uint64(63) if place >= start + 3 * (PEPTIDE_LENGTH - 1) else np.uint64(0)
     return int(np.int64(count))
 
@@ -133,7 +132,7 @@ def _dna_word(codons: Bytes, place: int) -> np.uint64:
     word = np.uint64(0)
     for codon in range(DNA_WORD_CODONS):
         word = word << np.uint64(7) | np.uint64(codons[np.uint64(place + 3 * codon)])
-    return word * _MIXER
+    return word * MIXER
 
 
 @inline
@@ -155,5 +154,10 @@ def _bits(hashed: np.uint64) -> np.uint64:
 
 
 @inline
-def _holds(cells: Filter, hashed: np.uint64) -> int:
+def add(cells: Filter, hashed: np.uint64) -> None:
+    cells[_cell(cells, hashed)] |= _bits(hashed)
+
+
+@inline
+def holds(cells: Filter, hashed: np.uint64) -> int:
     return int(cells[_cell(cells, hashed)] & _bits(hashed) == _bits(hashed))

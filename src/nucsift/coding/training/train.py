@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nucsift import __version__, defaults
-from nucsift.coding.calls import make_calls
+from nucsift.coding.calls import Settings, make_calls
 from nucsift.coding.csn.model import PaperModel
 from nucsift.coding.default.model import DefaultModel
 from nucsift.coding.inputs import Records, reasons_not_to_score
@@ -187,7 +187,7 @@ def _oriented(data: Labelled, reading: Reading) -> Labelled:
     """Unoriented transcripts, each on the strand that the shipped model would judge it by."""
     if reading.strand == "forward":
         return data
-    calls = make_calls(Records(data.batch), load_model(), reading, defaults.CUTOFF)
+    calls = make_calls(Records(data.batch), Settings(load_model(), reading, defaults.CUTOFF))
     return replace(data, batch=data.batch.reverse_complement(calls.is_reverse))
 
 

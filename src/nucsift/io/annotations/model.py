@@ -5,6 +5,13 @@ from itertools import pairwise
 
 from nucsift.io.fasta import MAX_RECORD_LENGTH
 
+# In lower case.
+CODING_BIOTYPES = ("protein_coding", "mrna")
+STRUCTURAL_BIOTYPES = (
+    *("rrna", "trna", "mt_rrna", "mt_trna", "snrna", "snorna", "scarna", "scrna", "ribozyme", "srp_rna"),
+    *("vault_rna", "vaultrna", "y_rna", "rnase_p_rna", "rnase_mrp_rna", "telomerase_rna"),
+)
+
 Span = tuple[int, int]
 """`[start, end)`, from 0."""
 
