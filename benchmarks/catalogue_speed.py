@@ -43,7 +43,8 @@ def isoforms(chromosome, gene, exons, chance, *, coding):
         features += [("CDS", *exon) for exon in own[:-1] if coding and gene % 2]
         ids = f'gene_id "{chromosome}.{gene}"; transcript_id "{chromosome}.{gene}.{isoform}";'
         for number, (kind, start, end) in enumerate(features):
-            yield f'{chromosome}\tx\t{kind}\t{start}\t{end}\t.\t+\t.\t{ids} exon_number "{number}"; cov "1.0";\n'
+            more = f'exon_number "{number}"; cov "1.0";'
+            yield f"{chromosome}\tx\t{kind}\t{start}\t{end}\t.\t+\t.\t{ids} {more}\n"
 
 
 def known_rows(transcripts, folder):
@@ -74,7 +75,7 @@ def protein_rows(transcripts, folder, part):
 
 def main():
     parser = parser_for(__doc__)
-    parser.add_argument("--td2-contigs", type=int, default=3000, metavar="N", help="0 leaves TD2 out")
+    parser.add_argument("--td2-contigs", type=int, default=10_000, metavar="N", help="0 leaves TD2 out")
     options = parser.parse_args()
     transcripts = read_split(options.data, "train")[0].batch
     with tempfile.TemporaryDirectory() as folder:

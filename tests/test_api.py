@@ -99,7 +99,11 @@ def test_coding_writes_what_the_command_does(cli, tmp_path, form):
         assert (tmp_path / f"{name}.py").read_text() == (tmp_path / f"{name}.cli").read_text() != ""
     kept = classify_transcripts(**source)
     assert text(kept) == (tmp_path / "output.cli").read_text()
-    assert (streamed.row_count, list(streamed), streamed.about) == (0, list(kept), kept.about)
+    assert (streamed.row_count, list(streamed), streamed.about) == (
+        0,
+        list(kept),
+        kept.about | {"proteins": 5},
+    )
 
 
 def test_a_clean_library_a_summary_and_a_report(cli, tmp_path):

@@ -220,7 +220,7 @@ DOMAIN = "{} - 99 {} - 99 1e-30 99 0 1 1 1e-30 1e-9 99 0 1 50 2 60 2 60 0.9 a ti
 @pytest.mark.parametrize(
     "text",
     [
-        "# BLASTP\nm\tP1\t90\t59\t0\t0\t2\t60\t1\t59\t1e-9\t99\nm\tP2\t90\t59\t0\t0\t2\t60\t1\t59\t1e-7\t90\n",
+        "#\nm\tP1\t90\t59\t0\t0\t2\t60\t1\t59\t1e-9\t99\nm\tP2\t90\t59\t0\t0\t2\t60\t1\t59\t1e-7\t90\n",
         "query,subject\r\nm,P1,0.9,59,0,0,{first},{last},1,59,1.0E-09,99\r\n",
         DOMAIN.format("P1", "m"),
         DOMAIN.format("m", "P1"),

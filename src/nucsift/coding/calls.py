@@ -249,7 +249,7 @@ def _take_earlier_orfs(
     leaders = batch.cut(rows, np.zeros_like(rows), best.orfs.starts[rows])
     first = call_strand(leaders, settings.model, settings.reading.code)
     is_early = biotypes.are_nmd_targets(
-        [models[row] for row in rows], batch.lengths[rows], rows < 0, first.orfs.ends
+        [models[row] for row in rows.tolist()], batch.lengths[rows], rows < 0, first.orfs.ends
     )
     kept = is_early & (first.log_odds > SURE_LOG_ODDS) & (first.orfs.kinds == HAS_START + HAS_STOP)
     best.orfs.put_all(rows[kept], Orfs._make(values[kept] for values in first.orfs))

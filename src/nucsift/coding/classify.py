@@ -2,8 +2,10 @@
 
 import logging
 import os
+from collections import Counter
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
+from itertools import chain, islice
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ import numpy as np
 from nucsift import defaults
 from nucsift.coding.calls import LABELS, Calls, Settings, make_calls
 from nucsift.coding.catalogue.biotypes import BIOTYPES, LNCRNA, NONCODING_ISOFORM, Isoforms
-from nucsift.coding.catalogue.known import Known
+from nucsift.coding.catalogue.known import loading_known
 from nucsift.coding.homology import Hits
 from nucsift.coding.inputs import Records, read_twice
 from nucsift.coding.model import Model
@@ -129,21 +131,24 @@ def classify_transcripts(
     paths["genes"] = None if isinstance(genes, bool) else genes
     searches = [hits] if isinstance(hits, str | os.PathLike) else list(hits or ())
     source, loaded = normalise(transcripts), load_model(model)
-    with OutputFiles(files_among(source, genome, model, known, *searches)) as files:
+    with ExitStack() as stack:
+        files = stack.enter_context(OutputFiles(files_among(source, genome, model, known, *searches)))
         streams = {name: files.open(path) for name, path in paths.items() if path is not None}
-        annotation, found = None if known is None else Known(known), Hits(searches) if searches else None
-        options = {"keep_written": bool(gtf or lncrna_gtf), "check": annotation and annotation.require_fit}
+        writer = stack.enter_context(RowWriter(streams["table"])) if "table" in streams else None
+        annotation = None if known is None else stack.enter_context(loading_known(known, threads))
+        found = Hits(searches) if searches else None
+        sample, batches = stack.enter_context(
+            read_twice(source, genome, keep_written=bool(gtf or lncrna_gtf))
+        )
         if genome is not None:  # An annotation states its strands, and a genome has no errors of reading.
             strand, reads = strand.replace(defaults.AUTO, "forward"), reads.replace(defaults.AUTO, "accurate")
-        with (
-            read_twice(source, genome, **options) as (sample, batches),
-            RowWriter(streams["table"]) if "table" in streams else nullcontext() as writer,
-        ):
-            settings = Settings(loaded, learn_reading(sample, strand, code, reads), cutoff, annotation, found)
-            run = _Run(settings, streams, writer, format, sequences=sequences, genes=bool(genes))
-            for batch in ordered_map(run.classify, batches, threads):
-                run.add(batch)
-            return run.finish()
+        reading = learn_reading(sample, strand, code, reads)
+        batches = chain(list(islice(batches, 1)), batches)  # The genome is read while `known` is.
+        settings = Settings(loaded, reading, cutoff, annotation() if annotation else None, found)
+        run = _Run(settings, streams, writer, format, sequences=sequences, genes=bool(genes))
+        for batch in ordered_map(run.classify, batches, threads):
+            run.add(batch)
+        return run.finish()
 
 
 class _Run:
@@ -166,7 +171,7 @@ class _Run:
         self._tables: list[Table] = []
         self._annotated: list[tuple[Sequence[TranscriptModel], Table]] = []
         self._labels, self._biotypes = np.zeros(len(LABELS), np.int64), np.zeros(len(BIOTYPES), np.int64)
-        self._proteins = 0
+        self._proteins, self._chromosomes = 0, Counter[str]()
         if "gff3" in streams:
             streams["gff3"].write(exports.GFF3_HEADER)
 
@@ -190,10 +195,12 @@ class _Run:
             np.zeros(len(calls.batch), np.bool_) if calls.placed is None else calls.placed.is_described
         )
         self._isoforms.add(calls.records.distinct_genes, calls.biotypes, is_settled)
+        # Nothing is printed before the known genes and the hits have proved to belong to this input.
+        may_change = self._isoforms.may_change or bool(self._settings.known or self._settings.hits)
         if self._writer is None:
             self._tables.append(batch.table)
         else:
-            self._writer.write(batch.table, batch.texts.pop("table"), may_change=self._isoforms.may_change)
+            self._writer.write(batch.table, batch.texts.pop("table"), may_change=may_change)
             self._tables = self._tables or [batch.table.take(np.arange(0))]
         for name, text in batch.texts.items():
             self._streams[name].write(text)
@@ -202,6 +209,7 @@ class _Run:
         if self._genes is not None:
             self._genes.add(calls)
         self._overview.add(calls)
+        self._chromosomes.update(model.chromosome for model in calls.records.models or ())
         self._labels += np.bincount(calls.labels, minlength=len(LABELS))
         self._biotypes += np.bincount(calls.biotypes, minlength=len(BIOTYPES))
         self._proteins += batch.proteins
@@ -209,6 +217,8 @@ class _Run:
 
     def finish(self) -> Table:
         settings, isoforms = self._settings, self._isoforms.rows()
+        if settings.known is not None:
+            settings.known.require_fit(self._chromosomes)
         if settings.hits is not None:
             settings.hits.require_fit()
         if self._writer is not None:

@@ -3,14 +3,13 @@
 import logging
 import pickle
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import tee
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import Any
 
 from nucsift.coding.transcripts import Transcripts
 from nucsift.core.defects import Defect, find_defects
@@ -71,13 +70,8 @@ class Records:
 
 
 def read_records(
-    inputs: Sequences,
-    genome: PathLike | None,
-    *,
-    keep_written: bool = False,
-    check: Callable[[Sequence[TranscriptModel]], None] | None = None,
+    inputs: Sequences, genome: PathLike | None, *, keep_written: bool = False
 ) -> Iterator[Records]:
-    """`check` sees an annotation's models before the genome is read."""
     if genome is None:
         yield from _read_sequences(inputs)
         return
@@ -85,8 +79,6 @@ def read_records(
     if not isinstance(paths, Paths):
         raise UsageError("with a genome, the inputs must be paths of annotation files")
     models = [model for path in paths for model in read_annotation(path, keep_written=keep_written)]
-    if check is not None:
-        check(models)
     repeats = RepeatedIds()
     repeats.add([model.id for model in models])
     repeats.warn()
@@ -96,14 +88,14 @@ def read_records(
 
 @contextmanager
 def read_twice(
-    inputs: Sequences, genome: PathLike | None, **options: Any
+    inputs: Sequences, genome: PathLike | None, *, keep_written: bool = False
 ) -> Iterator[tuple[Iterator[SequenceBatch], Iterator[Records]]]:
     """A first look at the sequences, which may be cut short, and then the records. Memory stays bounded.
 
     Files are read again. What comes from a pipe or a generator waits in a temporary file.
     """
     source = normalise(inputs)
-    records = read_records(source, genome, **options)
+    records = read_records(source, genome, keep_written=keep_written)
     if (
         genome is None
         and isinstance(source, Paths)

@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import BinaryIO, TextIO
+from typing import BinaryIO
 
 from nucsift.core.errors import NucsiftError
 from nucsift.io.files import TEXT_ERRORS, PathLike, display_name, open_input
@@ -30,21 +30,18 @@ class Lines:
     def error(self, problem: str) -> NucsiftError:
         return NucsiftError(f"{self.name}, line {self.number}: {problem}")
 
-    def _decoded(self, text: TextIO) -> Iterator[str]:
-        try:
-            yield from iter(partial(text.readline, MAX_LINE_LENGTH), "")
-        except UnicodeError:
-            raise self.error("the text is damaged after this line; save it as text in UTF-8") from None
-
     def _read(self, stream: BinaryIO, encoding: str) -> Iterator[str]:
         text = io.TextIOWrapper(stream, encoding, TEXT_ERRORS)
-        for line in self._decoded(text):
-            self.number += 1
-            if "\0" in line:
-                raise self.error("binary data or UTF-16, not plain text; save it as text in UTF-8")
-            if len(line) == MAX_LINE_LENGTH:
-                raise self.error(f"over the limit of {MAX_LINE_LENGTH:,} characters; is this a genome?")
-            yield line.removeprefix("\N{BYTE ORDER MARK}")
+        try:
+            for number, line in enumerate(iter(partial(text.readline, MAX_LINE_LENGTH), ""), 1):
+                self.number = number
+                if "\0" in line:
+                    raise self.error("binary data or UTF-16, not plain text; save it as text in UTF-8")
+                if len(line) == MAX_LINE_LENGTH:
+                    raise self.error(f"over the limit of {MAX_LINE_LENGTH:,} characters; is this a genome?")
+                yield line.removeprefix("\N{BYTE ORDER MARK}")
+        except UnicodeError:
+            raise self.error("the text is damaged after this line; save it as text in UTF-8") from None
 
 
 @contextmanager

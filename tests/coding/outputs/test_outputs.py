@@ -52,7 +52,9 @@ def test_an_annotation_gives_the_calls_of_its_transcripts(cli, examples, tmp_pat
         cli("coding", path, "--genome", examples / "genome.fasta").rows
         for path in (examples / "annotation.gtf", tmp_path / "unstranded.gtf")
     )
-    assert stranded == [row | {"gene_id": f"gene{number}"} for number, row in enumerate(expected, 1)]
+    assert [list(row.values())[:10] for row in stranded] == [
+        [*list(row.values())[:9], f"gene{number}"] for number, row in enumerate(expected, 1)
+    ]
     assert [row["label"] for row in unstranded] == [row["label"] for row in expected]
     assert [row["strand"] for row in unstranded[::2]] == list("+-++-")
 

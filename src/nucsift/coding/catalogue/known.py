@@ -1,6 +1,10 @@
 """A known annotation, ready to compare transcripts with."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -17,13 +21,16 @@ from nucsift.coding.catalogue.positions import (
 )
 from nucsift.coding.orfs import HAS_START, Orfs
 from nucsift.core.arrays import Bools, Ints
+from nucsift.core.background import in_background
 from nucsift.core.errors import NucsiftError, some
-from nucsift.core.parallel import no_collections
+from nucsift.core.parallel import no_collections, thread_count
 from nucsift.core.sequences import SequenceBatch
 from nucsift.core.table import Column, Integers, words
 from nucsift.io.annotations.model import CODING_BIOTYPES, STRUCTURAL_BIOTYPES, TranscriptModel
 from nucsift.io.annotations.read import read_annotation
 from nucsift.io.files import PathLike, display_name
+
+_WORTH_A_PROCESS = 4 << 20  # Bytes, perhaps compressed.
 
 
 class Placed(NamedTuple):
@@ -80,14 +87,17 @@ class Known:
             "partner_biotype": [*(model.biotype or None for model in models), None],
         }
 
-    def require_fit(self, models: Sequence[TranscriptModel]) -> None:
-        """Spike-ins, organelles and scaffolds may be all that two ways of naming share."""
-        absent = [model.chromosome for model in models if model.chromosome not in self._chromosomes]
+    def require_fit(self, counts: Counter[str]) -> None:
+        """`counts` are the transcripts on each sequence. Two ways of naming may share their scaffolds."""
+        absent = [name for name in counts if name not in self._chromosomes]
         theirs = {_plain(name) for name in self._chromosomes}
-        if len(absent) == len(models) or 2 * sum(_plain(name) in theirs for name in absent) > len(models):
+        if (
+            len(absent) == len(counts)
+            or 2 * sum(counts[n] for n in absent if _plain(n) in theirs) > counts.total()
+        ):
             raise NucsiftError(
                 f"{self.name}: its sequences are named {some(list(self._chromosomes))}, "
-                f"but the transcripts lie on {some(list(dict.fromkeys(absent)))}; "
+                f"but the transcripts lie on {some(absent)}; "
                 "use the annotation of this genome, or rename one side"
             )
 
@@ -132,6 +142,14 @@ class Known:
             "distance": Integers.where(found.partners != NOWHERE, found.distances),
             **named,
         }
+
+
+def loading_known(path: PathLike, threads: int | None) -> AbstractContextManager[Callable[[], Known]]:
+    """A large file is read on a second core, while the first reads the input."""
+    if thread_count(threads) > 1 and Path(path).is_file() and Path(path).stat().st_size > _WORTH_A_PROCESS:
+        return in_background(partial(Known, path))
+    known = Known(path)
+    return nullcontext(lambda: known)
 
 
 def _plain(chromosome: str) -> str:

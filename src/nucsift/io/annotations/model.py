@@ -1,7 +1,7 @@
 """A transcript's place in the genome."""
 
 from dataclasses import dataclass, field
-from itertools import pairwise
+from operator import gt
 
 from nucsift.io.fasta import MAX_RECORD_LENGTH
 
@@ -57,25 +57,25 @@ class TranscriptModel:
 
     def set_exons(self, pieces: list[Piece], circle: int = 0) -> None:
         """`circle` is the length of the chromosome, if that is circular."""
+        if not pieces:
+            self.problem = "no exons in the annotation"
+            return
         pieces = sorted(set(pieces))
-        strands, numbers = {piece[2] for piece in pieces} - {"."}, [piece[3] for piece in pieces]
-        self.exons = [piece[:2] for piece in pieces]
-        self.strand = min(strands, default=self.strand)
-        overlaps = any(before[1] > after[0] for before, after in pairwise(pieces))
-        is_numbered = all(numbers) and len(set(numbers)) == len(numbers) > 0
+        starts, ends, written, numbers = zip(*pieces, strict=True)
+        strands, in_order = set(written) - {"."}, tuple(sorted(set(numbers)))
+        self.exons, self.strand = list(zip(starts, ends, strict=True)), min(strands, default=self.strand)
+        overlaps = any(map(gt, ends, starts[1:]))
         # Assemblers number exons along the genome, and databases along the transcript.
-        is_shuffled = is_numbered and sorted(numbers) not in (numbers, numbers[::-1])
-        if is_numbered and (len(strands) > 1 or overlaps or is_shuffled or min(numbers) < 0):
+        is_odd = len(strands) > 1 or overlaps or in_order[0] < 0 or in_order not in (numbers, numbers[::-1])
+        if is_odd and all(numbers) and len(in_order) == len(numbers):
             self._join(sorted(pieces, key=lambda piece: abs(piece[3])), circle)
         elif len(strands) > 1:
             self.problem = "exons on both strands, in no stated order"
         elif overlaps:
             self.problem = "exons that overlap: is the id used twice?"
-        elif not pieces:
-            self.problem = "no exons in the annotation"
-        elif circle and pieces[-1][1] > circle:
+        elif 0 < circle < ends[-1]:
             self._join(pieces[::-1] if self.strand == "-" else pieces, circle)
-        if sum([end - start for start, end in self.exons]) > MAX_RECORD_LENGTH:
+        if sum(ends) - sum(starts) > MAX_RECORD_LENGTH:
             self.problem = f"over the limit of {MAX_RECORD_LENGTH:,} nt"
 
     def _join(self, pieces: list[Piece], circle: int) -> None:

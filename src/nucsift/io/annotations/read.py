@@ -12,13 +12,16 @@ from nucsift.core.parallel import no_collections
 from nucsift.io.annotations.attributes import decoded, pairs_of
 from nucsift.io.annotations.model import Piece, Span, TranscriptModel
 from nucsift.io.files import PathLike
-from nucsift.io.lines import Lines, open_lines
+from nucsift.io.lines import open_lines
 
 MAX_LINES = 30_000_000  # Several times GENCODE's human annotation.
 
 _KINDS = re.compile(
     r"(?i)(?P<exon>(?:noncoding_|pseudogenic_)?exon)|(?P<cds>CDS)|(?P<part>.*UTR|(?:start|stop)_codon)"
     r"|(?P<transcript>.*(?:RNA|transcript|gene_segment))|(?P<protein>protein|polypeptide)|(?P<other>.*)"
+)
+_TIDY_LINE = re.compile(
+    r"([^\t]+)\t[^\t]*\t(exon|CDS)\t([1-9]\d{0,10})\t(\d{1,11})\t[^\t]*\t([-+.])\t.\t", re.A
 )
 _GTF_TRANSCRIPT = re.compile(r'transcript_id(?<!\wtranscript_id)\s+(?:"([^"]*)"|([^\s;]+))')
 _GTF_GENE = re.compile(r'gene_id(?<!\wgene_id)\s+(?:"([^"]*)"|([^\s;]+))')
@@ -38,30 +41,31 @@ def read_annotation(path: PathLike, *, keep_written: bool = False) -> list[Trans
     """The transcripts of a file, in the order of their first lines. The content tells the format."""
     with open_lines(path) as lines:
         collector = _Collector(lines.name, keep_written)
-        for line in _feature_lines(lines):
+        has_started = False
+        for raw in lines:
+            if lines.number > MAX_LINES:
+                raise NucsiftError(
+                    f"{lines.name}: over the limit of {MAX_LINES:,} lines; split it by chromosome"
+                )
+            if collector.continues(raw):
+                continue
+            line = raw.strip()
+            if line.startswith((">", "@", "##FASTA")):
+                if not has_started:
+                    raise NucsiftError(
+                        f"{lines.name}: sequences, not an annotation; give GTF, or no --genome"
+                    )
+                break
+            if not line or line.startswith(("#", "track ", "browser ")):
+                continue
+            # A title or a row of column names holds no pair of coordinates.
+            has_started = has_started or lines.number > _TITLE_LINES or bool(_COORDINATES.search(line))
             try:
-                collector.add(line, lines.number)
+                if has_started:
+                    collector.add(line, lines.number)
             except ValueError as error:
                 raise lines.error(f"{error}; repair or remove the line") from None
     return collector.transcripts()
-
-
-def _feature_lines(lines: Lines) -> Iterator[str]:
-    has_started = False
-    for raw in lines:
-        if lines.number > MAX_LINES:
-            raise NucsiftError(f"{lines.name}: over the limit of {MAX_LINES:,} lines; split it by chromosome")
-        line = raw.strip()
-        if line.startswith((">", "@", "##FASTA")):
-            if not has_started:
-                raise NucsiftError(f"{lines.name}: sequences, not an annotation; leave out --genome")
-            return
-        if not line or line.startswith(("#", "track ", "browser ")):
-            continue
-        # A title or a row of column names holds no pair of coordinates.
-        has_started = has_started or lines.number > _TITLE_LINES or bool(_COORDINATES.search(line))
-        if has_started:
-            yield line
 
 
 @dataclass(slots=True)
@@ -87,7 +91,7 @@ class _Draft:
     def _finished(self, circle: int) -> TranscriptModel:
         if self.cds:
             self.model.coding = min(self.cds)[0], max(self.cds)[1]
-        is_numbered = any(piece[3] < 0 for piece in self.cds) and not self.exons
+        is_numbered = not self.exons and any(piece[3] < 0 for piece in self.cds)
         self.model.set_exons(
             self.exons or (self.cds if is_numbered else _merged(self.cds + self.parts)), circle
         )
@@ -104,8 +108,19 @@ class _Collector:
         self._by_key: dict[tuple[str, str, str], _Draft] = {}
         self._others: dict[str, tuple[str, dict[str, str]]] = {}
         self._circles: dict[str, int] = {}
-        # The last line's chromosome, its attributes up to the end of its ids, and whose it was.
-        self._last: tuple[str, str, list[_Draft]] = ("", "", [])
+        # The last GTF line's chromosome, its attributes up to the end of its ids, and whose it was.
+        self._last: tuple[str, str, _Draft] | None = None
+
+    def continues(self, line: str) -> bool:
+        """Add a tidy exon or CDS of the last line's transcript, as most lines are, at a third of the cost."""
+        if self._last is None or self._keep_written or not (found := _TIDY_LINE.match(line)):
+            return False
+        (chromosome, ids, draft), (own, feature, first, last, strand) = self._last, found.groups()
+        start, end = int(first) - 1, int(last)
+        if own != chromosome or not line.startswith(ids, found.end()) or start >= end:
+            return False
+        (draft.exons if feature == "exon" else draft.cds).append((start, end, strand, _stated_number(line)))
+        return True
 
     def add(self, line: str, number: int) -> None:
         fields = line.split("\t", 8)
@@ -118,7 +133,7 @@ class _Collector:
             raise ValueError(
                 f"{len(fields) - 1} columns, but GTF and GFF3 have 9 and BED12 has 12, split by tabs"
             )
-        chromosome, source, feature, start, end, score, strand, _, attributes = fields
+        _, source, feature, start, end, score, strand, _, attributes = fields
         if attributes.startswith('"') and attributes.endswith('"'):  # A spreadsheet quoted the cell.
             fields[8] = attributes = attributes[1:-1].replace('""', '"')
         kind = _kind(feature)
@@ -127,16 +142,15 @@ class _Collector:
             return
         span = _span(start, end)
         piece = (*span, _STRANDS.get(strand) or _strand(strand), _stated_number(attributes))
-        last_chromosome, ids, drafts = self._last
-        if not (chromosome == last_chromosome and attributes.startswith(ids)):
-            drafts = self._owners(kind, fields, number)
-        for draft in drafts:
+        for draft in self._owners(kind, fields, number):
             (draft.exons if kind == "exon" else draft.cds if kind == "cds" else draft.parts).append(piece)
             if kind == "exon" and draft.model.written is not None:
                 draft.model.written[span] = source, score, attributes
 
     def _owners(self, kind: str, fields: list[str], number: int) -> list[_Draft]:
         chromosome, attributes = fields[0], fields[8]
+        if self._last and self._last[0] == chromosome and attributes.startswith(self._last[1]):
+            return [self._last[2]]
         gene = ""
         if parents := _GFF_PARENT.search(attributes):
             names = [decoded(parent.strip()) for parent in parents[1].split(",")]
@@ -146,8 +160,8 @@ class _Collector:
             names = [found[1] or found[2]] if found and (found[1] or found[2]) else []
             if found and of_gene and names:
                 ids = f"{attributes};"[: max(found.end(), of_gene.end()) + 1]
-                self._last = (chromosome, ids, [self._draft(names[0], gene, fields, number)])
-                return self._last[2]
+                self._last = (chromosome, ids, self._draft(names[0], gene, fields, number))
+                return [self._last[2]]
             if not found and kind == "exon":
                 raise ValueError("this exon has no transcript_id (GTF) or Parent (GFF3)")
             if not names and kind == "cds":
@@ -188,6 +202,8 @@ class _Collector:
             draft.model = model
         if not draft.declared or model not in draft.declared.values():
             draft.declared[span] = model
+        if gene and attributes.startswith(ids := f'gene_id "{gene}"; transcript_id "{name}";'):
+            self._last = chromosome, ids, draft
         model.strand = _strand(strand)
         _describe(model, pairs)
         model.biotype = model.biotype or (feature if feature != "transcript" else "")
@@ -251,7 +267,7 @@ def _describe(model: TranscriptModel, pairs: dict[str, str]) -> None:
     parent = pairs.get("Parent") if pairs.get("ID") == model.id else None
     model.gene_id = parent or pairs.get("gene_id") or pairs.get("geneID") or model.gene_id
     model.gene_name = pairs.get("gene_name") or pairs.get("gene") or model.gene_name
-    model.biotype = next((pairs[key] for key in _BIOTYPE_KEYS if key in pairs), model.biotype)
+    model.biotype = next(filter(None, map(pairs.get, _BIOTYPE_KEYS)), model.biotype)
 
 
 def _strand(text: str) -> str:
@@ -261,7 +277,7 @@ def _strand(text: str) -> str:
 
 
 def _number(text: str) -> int:
-    if not (text.isascii() and text.strip().isdigit() and len(text) < 16):
+    if not (text.isascii() and text.strip().isdigit() and len(text) < 12):
         raise ValueError(f"{text[:20]!r} is not a position")
     return int(text)
 
