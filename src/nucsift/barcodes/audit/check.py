@@ -17,12 +17,12 @@ from nucsift.barcodes.audit.verdicts import (
 )
 from nucsift.barcodes.mislabels.leave_one_out import LeaveOneOut
 from nucsift.barcodes.mislabels.scoring import score_labels
-from nucsift.barcodes.screening.off_marker import find_off_marker
-from nucsift.barcodes.screening.pseudogenes import find_pseudogenes, infer_reading
+from nucsift.barcodes.mislabels.unsound import Unsound, find_unsound
+from nucsift.barcodes.screening.flags import CHIMERA, CONTAMINANT, OTHER_MARKER, flag_cells, flag_counts
+from nucsift.barcodes.screening.pseudogenes import Reading, flag_broken, infer_reading
 from nucsift.barcodes.screening.unusable import unusable_reasons
 from nucsift.barcodes.search.neighbours import pair_identities
 from nucsift.barcodes.taxonomy.indexed_library import IndexedLibrary, index_library
-from nucsift.barcodes.taxonomy.tree import UNKNOWN
 from nucsift.core.arrays import Bools, Ints
 from nucsift.core.errors import UsageError
 from nucsift.core.genetic_codes import CODE_NAMES, stop_codons
@@ -33,6 +33,7 @@ from nucsift.io.library.lineages import Lineage
 from nucsift.io.library.read import Library, LibrarySource, TaxonomySource, read_library
 
 _NEIGHBOURS_SHOWN = 5
+_WHOLE = 0.9
 
 
 def audit_library(
@@ -100,11 +101,14 @@ class _Findings:
     verdicts: list[Verdict]
     remarks: dict[int, list[str]]
     is_reversed: Bools
+    flags: Ints
     neighbours: dict[int, list[tuple[int, float]]]
 
     @classmethod
     def blank(cls, count: int) -> "_Findings":
-        return cls([Verdict(UNVERIFIABLE)] * count, {}, np.zeros(count, np.bool_), {})
+        return cls(
+            [Verdict(UNVERIFIABLE)] * count, {}, np.zeros(count, np.bool_), np.zeros(count, np.int64), {}
+        )
 
     def remark(self, rows: Ints, texts: Sequence[str]) -> None:
         for row, text in zip(rows.tolist(), texts, strict=True):
@@ -127,8 +131,9 @@ def _audit_marker(
     evidence = LeaveOneOut(
         indexed, np.clip(6e8 / len(indexed.targets), 6000, 20000).astype(int).item(), threads
     )
+    unsound = find_unsound(evidence, threads)
     evidence.fit()
-    is_off_marker = find_off_marker(indexed.targets.packed, evidence.neighbours)
+    is_off_marker = unsound.flags & OTHER_MARKER > 0
     scored = score_labels(evidence, np.arange(len(evidence.targets)))
     verdicts = give_verdicts(evidence, scored, is_off_marker)
     haplotypes = indexed.haplotypes
@@ -142,23 +147,49 @@ def _audit_marker(
     turned = rows[usable[indexed.orientation.is_reversed[usable]]]
     findings.is_reversed[turned] = True
     findings.remark(turned, ["reversed"] * len(turned))
-    is_marker = ~is_off_marker[haplotypes.haplotype_of_variant[variants]]
-    sequences = indexed.on_usual_strand(haplotypes.variant_records)
-    reading = infer_reading(sequences, np.arange(len(sequences)), code)
-    is_shifted = evidence.neighbours.frameshifted[haplotypes.haplotype_of_variant]
-    faults = find_pseudogenes(sequences, np.arange(len(sequences)), reading, is_shifted) if reading else {}
-    broken = np.flatnonzero(is_marker & np.isin(variants, list(faults)))
-    findings.remark(rows[usable[broken]], [faults[variant] for variant in variants[broken].tolist()])
+    reading, flags, reasons = _screen_variants(indexed, evidence, unsound, code)
+    findings.flags[rows[usable]] = flags[variants]
+    noted = np.flatnonzero(np.isin(variants, list(reasons)))
+    findings.remark(rows[usable[noted]], [reasons[variant] for variant in variants[noted].tolist()])
+    counts = flag_counts(flags[variants])
     return {
         "records": len(rows),
         "haplotypes": len(verdicts),
         "genetic_code": reading and reading.code,
         "genetic_code_name": reading and CODE_NAMES[reading.code],
         "reversed": len(turned),
-        "likely_pseudogenes": len(broken),
-        "not_the_marker": int(np.count_nonzero(~is_marker)),
-        "identity_within": _identities_within(evidence),
+        "likely_pseudogenes": counts["pseudogene"],
+        "not_the_marker": counts["other_marker"],
+        "identity_within": {
+            rank: (1 - np.quantile(distances, [0.95, 0.5, 0.05])).round(4).tolist()
+            for rank, distances in zip(library.ranks, evidence.distances_by_depth()[1:], strict=True)
+            if len(distances)
+        },
     }
+
+
+def _screen_variants(
+    indexed: IndexedLibrary, evidence: LeaveOneOut, unsound: Unsound, code: int | None
+) -> tuple[Reading | None, Ints, dict[int, str]]:
+    """How the marker is read, and each variant's flags and reasons. A trimmed copy may lack the fault."""
+    haplotypes = indexed.haplotypes.haplotype_of_variant
+    sequences = indexed.on_usual_strand(indexed.haplotypes.variant_records)
+    is_whole = sequences.lengths >= _WHOLE * indexed.targets.packed.lengths[haplotypes]
+    flags = unsound.flags[haplotypes] & ~(CHIMERA * ~is_whole)
+    reasons = {
+        row: unsound.reasons[own]
+        for row in np.flatnonzero(flags).tolist()
+        if (own := haplotypes[row]) in unsound.reasons
+    }
+    reading = infer_reading(sequences, np.arange(len(sequences)), code)
+    if reading is not None:
+        neighbours = evidence.neighbours.nearest().take(haplotypes)
+        neighbours.frameshifted[~is_whole] = False
+        for row, (flag, reason) in flag_broken(sequences, reading, neighbours).items():
+            if not flags[row] & (OTHER_MARKER | CONTAMINANT):
+                flags[row] |= flag
+                reasons[row] = f"{reasons[row]}; {reason}" if row in reasons else reason
+    return reading, flags, reasons
 
 
 def _for_variants(
@@ -190,21 +221,6 @@ def _shown(evidence: LeaveOneOut, haplotype: int, row_of: list[int]) -> list[tup
     return [(row_of[target], 1 - different / sites) for target, different, sites in triples if target >= 0]
 
 
-def _identities_within(evidence: LeaveOneOut) -> dict[str, list[float]]:
-    """By rank, quantiles (5, 50, 95%) of the identity to the nearest haplotype that shares no lower one."""
-    paths, targets = evidence.taxonomy.paths, evidence.neighbours.targets
-    rows = np.flatnonzero(evidence.taxon_counts.trusted)[:: len(paths) // 20_000 + 1]
-    theirs, ours = paths[targets[rows]], paths[rows, None]
-    shared = np.where(targets[rows] >= 0, ((theirs == ours) & (ours != UNKNOWN)).sum(2), 0)
-    quantiles = {}
-    for depth, rank in enumerate(evidence.taxonomy.ranks, 1):
-        has_one = (shared == depth).any(1)
-        if has_one.any():
-            identities = evidence.neighbours.identity(rows[has_one], (shared == depth).argmax(1)[has_one])
-            quantiles[rank] = np.quantile(identities, [0.05, 0.5, 0.95]).round(4).tolist()
-    return quantiles
-
-
 def _table(library: Library, findings: _Findings, markers: dict[str, dict[str, Any]]) -> Table:
     verdicts = findings.verdicts
     ids, rank_names = [*library.ids, None], [*library.ranks, None]
@@ -234,6 +250,7 @@ def _table(library: Library, findings: _Findings, markers: dict[str, dict[str, A
         "nearest_given_id": [ids[verdict.nearest_given] for verdict in verdicts],
         "nearest_given_identity": np.array([verdict.given_identity for verdict in verdicts]).round(4),
         "marker": [marker or None for marker in library.markers],
+        "flags": flag_cells(findings.flags),
     }
     if library.cluster_rank:
         columns[library.cluster_rank] = [cluster or None for cluster in library.clusters]
@@ -249,6 +266,7 @@ def _table(library: Library, findings: _Findings, markers: dict[str, dict[str, A
         "ranks": list(library.ranks),
         "verdicts": {verdict: counts[verdict] for verdict in VERDICTS},
         "mislabelled_by_rank": {rank: wrong[rank] for rank in library.ranks},
+        "flags": flag_counts(findings.flags),
         "markers": markers,
     }
     details = {"library": library, "reversed": findings.is_reversed, "neighbours": findings.neighbours}

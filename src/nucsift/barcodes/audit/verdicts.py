@@ -4,19 +4,19 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from nucsift.barcodes.audit.sharing import CROWD, UNRESOLVED, shared_haplotypes
 from nucsift.barcodes.mislabels.conflicts import has_synonym, nearest_within
 from nucsift.barcodes.mislabels.leave_one_out import LeaveOneOut
 from nucsift.barcodes.mislabels.scoring import LabelScores
-from nucsift.barcodes.taxonomy.tree import UNKNOWN, as_ranges, depth_of, first_disagreement, list_names
+from nucsift.barcodes.mislabels.spellings import are_spellings
+from nucsift.barcodes.taxonomy.tree import UNKNOWN, as_ranges, list_names
 from nucsift.core.arrays import Bools, sigmoid
 from nucsift.io.library.lineages import Lineage
 
 VERDICTS = OK, MISLABELLED, AMBIGUOUS, UNVERIFIABLE = ("ok", "mislabelled", "ambiguous", "unverifiable")
 
-# A label that is not held to be wrong is ambiguous from these odds on: with a rival, and without one.
-_DOUBTFUL_ODDS, _DIVERGENT_ODDS = 2.0, 10.0
-# So many species on one haplotype show that the marker does not resolve them, not that one is suspect.
-_UNRESOLVED = 3
+# A label without a rival is ambiguous from these odds on.
+_DIVERGENT_ODDS = 10.0
 
 
 @dataclass(slots=True)
@@ -108,7 +108,7 @@ def _mark_divergent(evidence: LeaveOneOut, scored: LabelScores, verdicts: list[V
     species = taxonomy.paths[:, lowest]
     others = evidence.taxon_counts.size_without(species, as_ranges(np.arange(len(species))))
     rows = np.flatnonzero((species != UNKNOWN) & (others > 0))
-    nearest, identities = nearest_within(evidence, rows, rows, species[rows])
+    nearest, identities = nearest_within(evidence, rows, species[rows])
     is_far = (1 - identities > evidence.divergent_distance()) & (others[rows] > 1)
     for place in np.flatnonzero((nearest >= 0) & (is_far | (scored.odds[rows] > _DIVERGENT_ODDS))).tolist():
         verdict = verdicts[rows[place]]
@@ -126,11 +126,11 @@ def _mark_conflicts(evidence: LeaveOneOut, scored: LabelScores, verdicts: list[V
     rows, nearest_columns = conflicts.haplotypes, conflicts.nearest_columns
     nearest = evidence.neighbours.targets[rows, nearest_columns]
     identities = evidence.neighbours.identity(rows, nearest_columns)
-    own, own_identities = nearest_within(evidence, rows, rows, conflicts.given(taxonomy))
+    own, own_identities = nearest_within(evidence, rows, conflicts.given(taxonomy))
     is_synonym = has_synonym(taxonomy, conflicts)
     scores = sigmoid(scored.margins)
     is_likely = conflicts.placed.probabilities > 0.5
-    for row in np.flatnonzero(scored.is_wrong | (conflicts.odds > _DOUBTFUL_ODDS)).tolist():
+    for row in np.flatnonzero(scored.is_wrong | scored.is_doubtful).tolist():
         verdict, label = verdicts[rows[row]], taxonomy.lineage(rows[row])
         placed = conflicts.placed.taxa[row, : max(is_likely[row].sum(), conflicts.ranks[row] + 1)]
         suggested = tuple(taxonomy.names[taxon] for taxon in placed.tolist())
@@ -158,6 +158,8 @@ def _mark_conflicts(evidence: LeaveOneOut, scored: LabelScores, verdicts: list[V
             if is_synonym[row]
             else "not enough to tell which name is wrong, if any"
         )
+        if are_spellings(label[-1], taxonomy.lineage(nearest[row])[-1]):
+            doubt = "two spellings of one name"
         verdict.verdict, verdict.note = AMBIGUOUS, f"{comparison}: {doubt}"
         verdict.score = min(max(verdict.score, scores[row]), 0.499)
 
@@ -170,33 +172,25 @@ def first_conflict(label: Lineage, suggested: Lineage) -> int:
 
 def _mark_shared(evidence: LeaveOneOut, is_wrong: Bools, verdicts: list[Verdict]) -> None:
     taxonomy = evidence.taxonomy
-    first, second = evidence.identical
-    kept = (
-        ~is_wrong[first]
-        & ~is_wrong[second]
-        & (first_disagreement(taxonomy.paths[first], taxonomy.paths[second]) >= 0)
-    )
-    twins: dict[int, list[int]] = {}
-    for haplotype, twin in zip(first[kept].tolist(), second[kept].tolist(), strict=True):
-        twins.setdefault(haplotype, []).append(twin)
-    for haplotype, others in twins.items():
-        verdict, label = verdicts[haplotype], taxonomy.lineage(haplotype)
-        lineages = {twin: taxonomy.lineage(twin) for twin in others}
-        conflicts = sorted(
-            (rank, twin) for twin in others if (rank := first_conflict(label, lineages[twin])) >= 0
-        )
-        if not conflicts:
-            continue
-        names = sorted({lineages[twin][depth_of(lineages[twin]) - 1] for _, twin in conflicts})
-        rank, twin = conflicts[0]
+    for haplotype, standing, rank, twins in shared_haplotypes(evidence, is_wrong):
+        verdict, own = verdicts[haplotype], taxonomy.lowest_name(haplotype)
+        names = sorted(set(map(taxonomy.lowest_name, twins)))
         verdict.note = f"shares its haplotype with {list_names(names)}"
+        if len(names) == 1 and are_spellings(own, names[0]):
+            verdict.note += ": two spellings of one name"
+        elif standing == CROWD:
+            verdict.note += ", in far fewer records"
+        elif standing == UNRESOLVED:
+            verdict.note += ": the marker does not tell them apart"
+        if standing == CROWD:
+            if verdict.verdict == AMBIGUOUS and verdict.suggested:
+                verdict.verdict, verdict.rank, verdict.suggested = UNVERIFIABLE, -1, ()
+            continue
         verdict.supported = min(verdict.supported, rank)
         if verdict.verdict == AMBIGUOUS and verdict.suggested:
             continue
-        verdict.nearest, verdict.identity = twin, 1.0
-        if verdict.verdict == UNVERIFIABLE and len(names) + 1 >= _UNRESOLVED:
-            verdict.note += ": the marker does not tell them apart"
+        verdict.nearest, verdict.identity = twins[0], 1.0
+        if standing == UNRESOLVED:
+            verdict.verdict, verdict.rank = UNVERIFIABLE, -1
         else:
-            verdict.verdict = AMBIGUOUS
-            verdict.rank = rank
-            verdict.suggested = lineages[twin]
+            verdict.verdict, verdict.rank, verdict.suggested = AMBIGUOUS, rank, taxonomy.lineage(twins[0])

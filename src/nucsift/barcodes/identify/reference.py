@@ -12,7 +12,8 @@ from nucsift.barcodes.identify.calibration import run_trials, short_below
 from nucsift.barcodes.identify.records import as_evidence
 from nucsift.barcodes.mislabels.leave_one_out import LeaveOneOut
 from nucsift.barcodes.mislabels.scoring import score_labels
-from nucsift.barcodes.screening.off_marker import find_off_marker
+from nucsift.barcodes.mislabels.unsound import find_unsound
+from nucsift.barcodes.screening.flags import OTHER_MARKER
 from nucsift.barcodes.search.neighbours import Neighbours, Targets
 from nucsift.barcodes.taxonomy.classifier import Placements, Trials, fit_weights, place, prior_limit
 from nucsift.barcodes.taxonomy.counts import TaxonCounts
@@ -104,12 +105,12 @@ def prepare_reference(library: Library, threads: int | None) -> Reference:
     with one_blas_thread():
         indexed = index_library(records.batch, records.usable, library.ranks, records.lineages, threads)
         evidence = LeaveOneOut(indexed, _MISLABEL_BUDGET, threads, _MISLABEL_CANDIDATES)
+        flags = find_unsound(evidence, threads).flags
         is_wrong = score_labels(evidence, np.flatnonzero(evidence.suspicion > _DOUBT)).wrong
-        is_off_marker = find_off_marker(indexed.targets.packed, evidence.neighbours)
         del evidence
         log.info("calibrating")
         copies = indexed.haplotypes.copies
-        taxon_counts = TaxonCounts.of(indexed.taxonomy, ~is_wrong & ~is_off_marker, copies)
+        taxon_counts = TaxonCounts.of(indexed.taxonomy, ~is_wrong & ((flags == 0) | flags.all()), copies)
         trials = run_trials(indexed, taxon_counts, QUERY_BUDGET, threads)
         short = short_below(indexed.targets)
         parts = _by_overlap(trials.searches, short)
@@ -123,7 +124,8 @@ def prepare_reference(library: Library, threads: int | None) -> Reference:
         "cluster_rank": library.cluster_rank,
         "unusable_records": records.unusable,
         "mislabelled_records": int(copies[is_wrong].sum()),
-        "off_marker_records": int(copies[is_off_marker].sum()),
+        "off_marker_records": int(copies[flags & OTHER_MARKER > 0].sum()),
+        "flagged_records": int(copies[flags > 0].sum()),
         "haplotypes": len(copies),
     }
     rows = records.sources[indexed.haplotypes.representative_records].tolist()

@@ -69,16 +69,37 @@ class LeaveOneOut:
         self.contested = np.zeros(len(everyone), np.bool_)
         log.info("finding the neighbours of %s haplotypes", f"{len(everyone):,}")
         self.neighbours = self.search(everyone)
-        is_whole = self.neighbours.overlap >= _IDENTICAL_COVER * self.targets.packed.lengths[:, None]
-        twins = np.nonzero(is_whole & (self.neighbours.differences == 0))
-        self.identical = twins[0], self.neighbours.targets[twins]
+        self.identical = self.pairs_within(0)
         weighty = np.nonzero(self.neighbours.weights > _STALE_WEIGHT / 4)
         self._weighty_neighbours = (
             weighty[0],
             self.neighbours.targets[weighty],
             self.neighbours.weights[weighty],
         )
+        self._is_sound = np.ones(len(everyone), np.bool_)
+
+    def pairs_within(self, distance: float) -> tuple[Ints, Ints]:
+        """Pairs of haplotypes that are this near over most of the first."""
+        found = self.neighbours
+        is_whole = found.overlap >= _IDENTICAL_COVER * self.targets.packed.lengths[:, None]
+        rows, columns = np.nonzero(is_whole & (found.differences <= np.float32(distance) * found.overlap))
+        return rows, found.targets[rows, columns].astype(np.int64)
+
+    def distances_by_depth(self) -> list[Doubles]:
+        """For each number of ranks shared, a sample's distances to the nearest that shares just so many."""
+        paths, targets = self.taxonomy.paths, self.neighbours.targets
+        rows = spread(np.flatnonzero(self.taxon_counts.trusted), FITTED_TRIALS)
+        theirs, ours = paths[targets[rows]], paths[rows, None]
+        shared = np.where(targets[rows] >= 0, ((theirs == ours) & (ours != UNKNOWN)).sum(2), -1)
+        matches = (shared == depth for depth in range(paths.shape[1] + 1))
+        return [1 - self.neighbours.identity(rows[own.any(1)], own.argmax(1)[own.any(1)]) for own in matches]
+
+    def set_aside(self, is_unsound: Bools) -> None:
+        """Call once, to start the weighing. These haplotypes are never evidence."""
         log.info("weighing the labels")
+        everyone = np.arange(len(self.targets))
+        self._is_sound = ~is_unsound | is_unsound.all()
+        self._search_again(self._is_sound)
         self.fit()
         self.suspicion = self.odds(everyone).sum(1)
         self._settle_trust(np.zeros_like(self.contested))
@@ -88,14 +109,19 @@ class LeaveOneOut:
 
     def fit(self) -> None:
         sample = spread(np.flatnonzero(self.taxon_counts.trusted), FITTED_TRIALS)
-        self.weights = fit_weights(self.taxon_counts, self._trials(sample, sample), self._threads, _NOISE)
+        self.weights = fit_weights(self.taxon_counts, self._trials(sample), self._threads, _NOISE)
 
-    def search(self, haplotypes: Ints, within: Ints | None = None, without: Ints | None = None) -> Neighbours:
+    def search(
+        self,
+        haplotypes: Ints,
+        within: Ints | None = None,
+        allowed: Bools | None = None,
+    ) -> Neighbours:
         queries = self.targets.packed.take(haplotypes)
-        trusted = self.taxon_counts.trusted
+        trusted = self.taxon_counts.trusted if allowed is None else allowed
         return self.targets.search(
             queries,
-            as_ranges(haplotypes if without is None else without),
+            as_ranges(haplotypes),
             trusted,
             self._budget,
             self._threads,
@@ -103,15 +129,9 @@ class LeaveOneOut:
             most_candidates=self._most_candidates,
         )
 
-    def odds(self, haplotypes: Ints, label_sources: Ints | None = None) -> Doubles:
-        """By rank, the odds that a label is first wrong there, against its being right throughout.
-
-        With `label_sources`, each haplotype is judged as if it had the label of its source.
-        """
-        blocks = zip(
-            _blocks(haplotypes), _blocks(haplotypes if label_sources is None else label_sources), strict=True
-        )
-        return np.concatenate(list(ordered_map(lambda pair: self._odds(*pair), blocks, self._threads)))
+    def odds(self, haplotypes: Ints) -> Doubles:
+        """By rank, the odds that a label is first wrong there, against its being right throughout."""
+        return np.concatenate(list(ordered_map(self._odds, _blocks(haplotypes), self._threads)))
 
     def placements(self, haplotypes: Ints) -> Placements:
         def place_block(rows: Ints) -> Placements:
@@ -133,12 +153,12 @@ class LeaveOneOut:
         return max(float(np.quantile(distances, share)) if has_one.any() else 0, _LEAST_CONSPECIFIC_DISTANCE)
 
     def divergent_distance(self) -> float:
-        """The distance from its species at which a haplotype is suspect for that as_ranges."""
+        """The distance from its species at which a haplotype is suspect for that alone."""
         return 4 * self.conspecific_distance(0.95)
 
-    def _odds(self, haplotypes: Ints, label_sources: Ints) -> Doubles:
+    def _odds(self, haplotypes: Ints) -> Doubles:
         """A wrong label is a random one, so it shows as being likelier by chance than by its sequence."""
-        trials = self._trials(haplotypes, label_sources)
+        trials = self._trials(haplotypes)
         surprise, elsewhere = np.zeros((2, *trials.paths.shape))
         for rank in range(trials.paths.shape[1]):
             queries, candidates, rows = labelled_candidates(self.taxon_counts, trials, rank)
@@ -168,7 +188,7 @@ class LeaveOneOut:
             rivals = self.neighbours.targets[suspects, placed.nearest_columns[rows, ranks[rows]]]
             margin = self.suspicion[suspects] / (self.suspicion[rivals] + 1e-30)
             was_trusted = self.taxon_counts.trusted[suspects]
-            trusted = np.ones_like(self.taxon_counts.trusted)
+            trusted = self._is_sound.copy()
             trusted[suspects[~was_trusted | (margin > 1)]] = False
             self.contested[suspects[was_trusted & (margin < _CLEAR_MARGIN)]] = True
             if (trusted == self.taxon_counts.trusted).all():
@@ -176,7 +196,13 @@ class LeaveOneOut:
             self._set_trust(trusted)
 
     def _set_trust(self, trusted: Bools) -> None:
-        """Search again where a neighbour of weight has gained or lost trust, and weigh the labels again."""
+        changed = trusted != self.taxon_counts.trusted
+        is_stale = self._search_again(trusted)
+        stale = np.flatnonzero(is_stale | np.isin(self.targets.groups, self.targets.groups[changed]))
+        self.suspicion[stale] = self.odds(stale).sum(1)
+
+    def _search_again(self, trusted: Bools) -> Bools:
+        """Where a neighbour of weight has gained or lost trust. Returns where that was."""
         changed = trusted != self.taxon_counts.trusted
         self.taxon_counts = TaxonCounts.of(self.taxonomy, trusted, self.taxon_counts.copies)
         # Only the first search saw every haplotype, so only it tells whose evidence rests on one.
@@ -185,8 +211,7 @@ class LeaveOneOut:
         is_stale |= (np.append(changed, False)[self.neighbours.targets[:, :3]]).any(1)
         stale = np.flatnonzero(is_stale)
         self.neighbours.put(stale, self.search(stale))
-        stale = np.flatnonzero(is_stale | np.isin(self.targets.groups, self.targets.groups[changed]))
-        self.suspicion[stale] = self.odds(stale).sum(1)
+        return np.asarray(is_stale)
 
     def _outlying_groups(self) -> Bools:
         """Near-copies of a wrong record would vouch for each other, so they are judged together.
@@ -213,8 +238,8 @@ class LeaveOneOut:
         is_outlying = is_outside.any(1) & (sizes[members] < species_sizes) & (is_minority | is_inside)
         return np.isin(group, group[members[is_outlying]])
 
-    def _trials(self, rows: Ints, label_sources: Ints) -> Trials:
-        return Trials(self._searches(rows), self.taxonomy.paths[label_sources], as_ranges(label_sources))
+    def _trials(self, rows: Ints) -> Trials:
+        return Trials(self._searches(rows), self.taxonomy.paths[rows], as_ranges(rows))
 
     def _searches(self, rows: Ints) -> Searches:
         return Searches(

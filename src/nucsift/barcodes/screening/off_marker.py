@@ -9,7 +9,7 @@ from nucsift.core.components import connected_components
 
 # A marker is conserved if this share of pairs from far apart in the taxonomy can be aligned.
 _SAMPLED_PAIRS, _CONSERVED_SHARE = 200, 0.25
-_SHORTEST_JUDGED = 100  # A shorter sequence cannot show that it is a distant relative.
+SHORTEST_JUDGED = 100  # A shorter sequence cannot show that it is a distant relative.
 
 
 def find_off_marker(packed: Packed, neighbours: Neighbours) -> Bools:
@@ -28,9 +28,11 @@ def find_off_marker(packed: Packed, neighbours: Neighbours) -> Bools:
     is_foreign: Bools = (np.bincount(group, is_linked[:-1])[group] == 0) & (
         (10 * sizes <= len(targets)) | (sizes == 1)
     )
-    is_foreign &= packed.lengths >= _SHORTEST_JUDGED
-    sample = spread(np.flatnonzero(~is_foreign), _SAMPLED_PAIRS)
-    if not len(sample) or not is_foreign.any():
-        return np.zeros_like(is_foreign)
+    is_foreign &= packed.lengths >= SHORTEST_JUDGED
+    return is_foreign & (is_foreign.any() and is_conserved(packed, ~is_foreign))
+
+
+def is_conserved(packed: Packed, is_member: Bools) -> bool:
+    sample = spread(np.flatnonzero(is_member), _SAMPLED_PAIRS)
     identities = pair_identities(packed.take(sample), packed, np.roll(sample, len(sample) // 2))
-    return is_foreign & (np.mean(~np.isnan(identities)) >= _CONSERVED_SHARE)
+    return bool(np.count_nonzero(~np.isnan(identities)) >= _CONSERVED_SHARE * len(sample) > 0)

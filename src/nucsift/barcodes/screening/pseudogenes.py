@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nucsift.core.arrays import Bools, Bytes, Ints, spread
+from nucsift.barcodes.screening.flags import CONTAMINANT, PSEUDOGENE
+from nucsift.barcodes.search.neighbours import Neighbours
+from nucsift.core.arrays import Bools, Bytes, Int16s, Ints, spread
 from nucsift.core.genetic_codes import stop_codons
 from nucsift.core.jit import kernel
 from nucsift.core.sequences import MISSING, SequenceBatch
@@ -15,6 +17,7 @@ FEWEST_STOPS_CODE = _CANDIDATE_CODES[-1]
 _SAMPLE = 1000
 # A stop in the outermost codons is the gene's own, or the end of a read.
 _END = 6
+_SAME_CODE = 0.85  # The identity above which two sequences are surely read alike.
 
 
 class Reading(NamedTuple):
@@ -52,11 +55,29 @@ def infer_reading(batch: SequenceBatch, rows: Ints, code: int | None = None) -> 
     return reading if code or share >= max(0.7, open_share(backwards, reading) + 0.4) else None
 
 
+def flag_broken(
+    batch: SequenceBatch, reading: Reading, neighbours: Neighbours, *, are_reads: bool = False
+) -> dict[int, tuple[int, str]]:
+    """The flag and the reason of each record that is not open. Reads need be so only where they align."""
+    everyone = np.arange(len(batch))
+    identities, aligned = neighbours.identity(everyone, np.zeros_like(everyone)), neighbours.overlap[:, 0]
+    rows = np.flatnonzero(aligned)
+    aligned = aligned if are_reads else batch.lengths.astype(np.int16)
+    found = find_pseudogenes(batch, rows, reading, neighbours.frameshifted[rows], aligned[rows])
+    flagged = {int(rows[place]): (PSEUDOGENE, reason) for place, reason in found.items()}
+    rows = np.array([row for row in flagged if identities[row] < _SAME_CODE], np.int64)
+    if reading.code != FEWEST_STOPS_CODE and len(rows):
+        is_open = count_stops(batch, rows, reading._replace(code=FEWEST_STOPS_CODE), aligned[rows]) == 0
+        other_code = (CONTAMINANT, "distant, and open only in another genetic code: likely contaminant")
+        flagged |= dict.fromkeys(rows[is_open & ~neighbours.frameshifted[rows]].tolist(), other_code)
+    return flagged
+
+
 def find_pseudogenes(
-    batch: SequenceBatch, rows: Ints, reading: Reading, is_frameshifted: Bools
+    batch: SequenceBatch, rows: Ints, reading: Reading, is_frameshifted: Bools, aligned: Int16s | None = None
 ) -> dict[int, str]:
     """The places among `rows` that have stops, or that are out of frame with their neighbours, and why."""
-    stops = count_stops(batch, rows, reading)
+    stops = count_stops(batch, rows, reading, aligned)
     reasons = {}
     for place in np.flatnonzero(is_frameshifted | (stops > 0)).tolist():
         faults = ["a frameshift"] if is_frameshifted[place] else []
@@ -74,10 +95,12 @@ def stops_by_chance(batch: SequenceBatch, reading: Reading) -> float:
     return float(codons[_is_stop(reading)].sum()) * reading.length / 3
 
 
-def count_stops(batch: SequenceBatch, rows: Ints, reading: Reading) -> Ints:
-    """Each record's stops in its best frame."""
+def count_stops(batch: SequenceBatch, rows: Ints, reading: Reading, aligned: Int16s | None = None) -> Ints:
+    """Each record's stops in its best frame; none if one is open for as many bases as are `aligned`."""
     counts, longest = np.empty((2, len(rows)), np.int64)
     _scan_frames(batch.codes, batch.offsets, rows, _is_stop(reading), counts, longest)
+    if aligned is not None:  # Adapters hold stops.
+        counts[(longest >= aligned - _END) & (batch.lengths[rows] > aligned + 2 * _END)] = 0
     # A record that runs on past the gene is sound if it holds an open frame as long as the marker.
     return np.where((batch.lengths[rows] > 1.1 * reading.length) & (longest >= reading.length), 0, counts)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from nucsift.barcodes.search.breakpoints import find_breakpoint
 from nucsift.barcodes.search.codon_positions import NOT_CODING, slow_differences, third_position
 from nucsift.barcodes.search.kmer_index import Candidates, KmerIndex, Limits, find_heads
 from nucsift.barcodes.search.kriging import krige
@@ -52,6 +53,7 @@ class Neighbours(NamedTuple):
         weights: Kriging weights, which sum to one.
         residual: For each query, the share of its sites that differ from the best mixture of them.
         frameshifted: For each query, whether its gaps put it out of frame with most of them.
+        breakpoints: For each query, where it stops being like the nearest: see `find_breakpoint`.
     """
 
     targets: Int32s
@@ -61,6 +63,7 @@ class Neighbours(NamedTuple):
     weights: Floats
     residual: Floats
     frameshifted: Bools
+    breakpoints: Int16s
 
     @classmethod
     def empty(cls, queries: int) -> Self:
@@ -73,6 +76,7 @@ class Neighbours(NamedTuple):
             weights=np.zeros(shape, np.float32),
             residual=np.zeros(queries, np.float32),
             frameshifted=np.zeros(queries, np.bool_),
+            breakpoints=np.zeros(queries, np.int16),
         )
 
     @property
@@ -81,6 +85,10 @@ class Neighbours(NamedTuple):
 
     def take(self, rows: slice | Ints) -> "Neighbours":
         return Neighbours._make(values[rows] for values in self)
+
+    def nearest(self) -> "Neighbours":
+        """Without all but the first column."""
+        return Neighbours._make(values[:, :1] if values.ndim == 2 else values for values in self)
 
     def put(self, rows: Ints, other: "Neighbours") -> None:
         for field in self._fields:
@@ -126,6 +134,7 @@ class Targets:
         *,
         distant: bool = False,
         most_candidates: int | None = None,
+        whole: bool = False,
     ) -> Neighbours:
         """Find the neighbours of queries that lie on the targets' strand.
 
@@ -138,6 +147,7 @@ class Targets:
             within: For each query, the only range of targets to search.
             distant: Also keep targets that share only a stretch with the query, if chance cannot explain it.
             most_candidates: A limit on the targets aligned, where only the nearest matter.
+            whole: Do not trim the queries to fit.
         """
         found = Neighbours.empty(queries.size)
         count = int(np.clip(budget // 80, 48, 160)) if within is None else 6
@@ -171,10 +181,11 @@ class Targets:
             block = queries.take(rows)
             candidates = candidates_of(block, rows)
             found.put(rows, compared(block, candidates))
-            if within is None:
+            if within is None and not whole:
                 untidy, trimmed = trim_to_fit(block, self.packed, allowed, candidates)
                 if len(untidy):
                     found.put(rows[untidy], compared(trimmed, candidates_of(trimmed, rows[untidy])))
+                    found.breakpoints[rows[untidy]] = 0  # They would be sites of the trimmed query.
 
         for_blocks(search_block, queries.size, _BLOCK, threads)
         return found
@@ -345,7 +356,7 @@ def _keep_nearest(
     """Write a query's row: the nearest of `count` pairs, a few from each group, and their weights."""
     masks, counts, _, order, _, _ = pairs
     patterns, cover, gram = kriging
-    targets, overlap, differences, radical, weights, residual, frameshifted = found
+    targets, overlap, differences, radical, weights, residual, frameshifted, breakpoints = found
     kept = shifted = longest = 0
     for place in range(count):
         row = order[place]
@@ -374,6 +385,7 @@ def _keep_nearest(
     if kept:
         residual[query] = krige(patterns, 3 * words, kept, cover, gram, weights[query]) / longest
         frameshifted[query] = counts[order[0], _SHIFTED] + 2 * shifted > kept + 1
+        breakpoints[query] = find_breakpoint(masks[order[0]], words, overlap[query, 0], differences[query, 0])
 
 
 @inline

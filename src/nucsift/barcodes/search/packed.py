@@ -41,6 +41,13 @@ class Packed(NamedTuple):
         """The given records, sharing these planes."""
         return Packed(self.planes, self.starts[rows], self.lengths[rows])
 
+    def cut(self, starts: Ints, stops: Ints) -> "Packed":
+        """Sites `[start, stop)` of each record."""
+        places = word_starts(stops - starts)
+        parts = Packed(np.zeros((places[-1], 3), np.uint64), places[:-1], stops - starts)
+        _cut(self.planes, 64 * self.starts + starts, parts)
+        return parts
+
 
 def word_starts(lengths: Ints) -> Ints:
     """Where each record's words start, and last the number of words in all."""
@@ -61,6 +68,16 @@ def base_at(planes: Words, site: int) -> int:
     word, shift = np.uint64(site >> 6), np.uint64(site & 63)
     code = (planes[word, LOW] >> shift & ONE) | (planes[word, HIGH] >> shift & ONE) << ONE
     return int(np.int64(code)) if planes[word, KNOWN] >> shift & ONE else MISSING
+
+
+@kernel
+def _cut(planes: Words, sites: Ints, parts: Packed) -> None:
+    for record in range(len(sites)):
+        for first in range(0, parts.lengths[record], 64):
+            kept = ~np.uint64(0) >> np.uint64(max(first + 64 - parts.lengths[record], 0))
+            for plane in range(3):
+                bits = window(planes, plane, sites[record] + first)
+                parts.planes[parts.starts[record] + first // 64, plane] = bits & kept
 
 
 @kernel

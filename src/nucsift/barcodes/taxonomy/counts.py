@@ -46,6 +46,10 @@ class TaxonCounts:
         """The size of each taxon, less the matching range of haplotypes."""
         return self.sizes[taxa] - self._within(self._sizes_before, taxa, excluded)
 
+    def all_records(self, taxa: Ints) -> Ints:
+        """Trusted or not."""
+        return np.asarray(np.diff(offsets_of(self.copies)[self.taxonomy.spans[taxa]])[..., 0])
+
     def records_without(self, taxa: Ints, excluded: Ints) -> Ints:
         return self.records[taxa] - self._within(self._records_before, taxa, excluded)
 

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from nucsift.core.arrays import Ints
-from nucsift.io.library.lineages import Lineage
+from nucsift.io.library.lineages import Lineage, deepest_name
 
 ROOT = 0
 UNKNOWN = -1
@@ -121,6 +121,9 @@ class Taxonomy:
     def groups(self) -> Ints:
         """A rising number for each record's lineage: its species, if it has one."""
         return np.append(0, (self.paths[1:] != self.paths[:-1]).any(1).cumsum())
+
+    def lowest_name(self, record: int) -> str:
+        return deepest_name(self.lineage(record)) or "a nameless record"
 
     def lineage(self, record: int) -> Lineage:
         return tuple("" if taxon == UNKNOWN else self.names[taxon] for taxon in self.paths[record].tolist())

@@ -1,0 +1,44 @@
+"""Haplotypes that stand under several names, and which of the names is in doubt."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from nucsift.barcodes.mislabels.leave_one_out import LeaveOneOut
+from nucsift.barcodes.taxonomy.tree import first_disagreement
+from nucsift.core.arrays import Bools
+
+CROWD, UNRESOLVED, DISSENTER = range(3)
+
+# A name outvotes another with this many times its records. With this many records, or in a tie of this many
+# species, the sharing is the marker's failing and no slip.
+_MANY = 3
+
+
+def shared_haplotypes(evidence: LeaveOneOut, is_wrong: Bools) -> Iterator[tuple[int, int, int, list[int]]]:
+    """Each with its standing, the highest rank in question, and its twins, the most different first."""
+    taxonomy, copies = evidence.taxonomy, evidence.taxon_counts.copies
+    first, second = evidence.identical
+    ranks = first_disagreement(taxonomy.paths[first], taxonomy.paths[second])
+    kept = ~is_wrong[first] & ~is_wrong[second] & (ranks >= 0)
+    for paths in (taxonomy.paths[first], taxonomy.paths[second]):  # Unknown is never a conflict.
+        kept &= taxonomy.is_named[paths[np.arange(len(ranks)), ranks]]
+    first, second, ranks = first[kept], second[kept], ranks[kept]
+    ours, theirs = taxonomy.groups[first], taxonomy.groups[second]
+    # For each name and each other, the records of the first that have a sequence of the second.
+    members = np.unique(np.append(first << 32 | theirs, second << 32 | ours))
+    pairs, places = np.unique(
+        taxonomy.groups[members >> 32] << 32 | members & 0xFFFFFFFF, return_inverse=True
+    )
+    sharing = np.bincount(places, copies[members >> 32])
+    own, other = (sharing[np.searchsorted(pairs, a << 32 | b)] for a, b in ((ours, theirs), (theirs, ours)))
+    is_typical = _MANY * own > np.bincount(taxonomy.groups, copies)[ours]
+    names = 1 + np.bincount(np.unique(first << 32 | theirs) >> 32, minlength=len(copies))[first]
+    is_low = ranks >= len(taxonomy.ranks) - 2
+    is_unresolved = is_low & ((own >= _MANY) | (is_typical & (names >= _MANY)))
+    standings = np.where(own >= _MANY * other, CROWD, np.where(is_unresolved, UNRESOLVED, DISSENTER))
+    order = np.lexsort((second, ranks, -standings, first))
+    for start, stop in pairwise([*np.flatnonzero(np.diff(first[order], prepend=-1)).tolist(), len(order)]):
+        row = order[start]
+        yield int(first[row]), int(standings[row]), int(ranks[row]), second[order[start:stop]].tolist()
