@@ -2,9 +2,9 @@
 
     python training/mislabel_model.py DATA
 
-Errors are planted in samples of the libraries below. The thresholds are chosen on each library while it is
-held out. BOLD's fish COI, fungal ITS2 and bacterial 16S are not used: `benchmarks/audit_accuracy.py` reports
-on them.
+Errors are planted in samples of the libraries below. Each library is then scored by a network that was fitted
+to the others, which gives the figures that are printed, and the thresholds. No sequence of the development
+tasks is used.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+from planted_sets import read_table
 from sklearn.neural_network import MLPClassifier
 
 from nucsift.barcodes.mislabels.conflicts import find_conflicts
@@ -31,7 +32,9 @@ from nucsift.io.library.read import read_library
 from nucsift.io.tensor_files import pack_shipped
 
 SOURCES = {
-    "insect COI": ("insect_coi_bold", "COI", 70),
+    "insect COI": ("insect_coi_bold", "COI", 50),
+    "BOLD's fish COI": ("fish_coi_bold", None, 40),
+    "fungal ITS2": ("fungi_its2", None, 24),
     "GenBank's fish COI": ("fish_coi_one_per_species", None, 12),
     "fish 12S": ("fish_12s", None, 24),
     "fish 16S": ("fish_16s", None, 16),
@@ -40,10 +43,9 @@ SOURCES = {
     "fungal ITS": ("fungi_its", None, 24),
 }
 """Each library's file, its marker, and the samples that are drawn from it."""
-REPORTED = ("fish_coi_bold", "fungi_its2")
 RANKS = ("order", "family", "genus", "species")
 SIZES = (100, 400, 2000, 6000, 6000)
-MOST_PLANTED = 0.025  # At each rank.
+MOST_PLANTED = 0.015  # At each rank.
 MEMBERS, HIDDEN, PENALTY = 5, 24, 1.0
 RIGHT_SUGGESTIONS = 0.98
 DOUBTS_SHOWN = 0.7
@@ -58,7 +60,8 @@ def library(data, file, marker=None):
 
 @cache
 def records_of(data, source):
-    reported = {sequence for file in REPORTED for _, sequence in library(data, file)}
+    tasks = (data / "barcodes" / "tasks").glob("audit.*")
+    reported = {record["sequence"].replace("-", "") for path in tasks for record in read_table(path)}
     records = library(data, *SOURCES[source][:2])
     return [own for own in records if all(own[0]) and 100 <= len(own[1]) <= 1700 and own[1] not in reported]
 
@@ -86,7 +89,7 @@ def draw_sample(records, draw):
 def plant(records, draw):
     """The records as they are labelled, and each one's true lineage.
 
-    A record takes another's label, which half of the time then loses that record. Some come in near-copies.
+    A record takes another's label, which one time in four then loses that record. Some come in near-copies.
     """
     labelled, truth, used = list(records), [names for names, _ in records], set()
     for depth in range(len(RANKS)):
@@ -101,7 +104,7 @@ def plant(records, draw):
                 continue
             used |= {row, donor}
             labelled[row] = (records[donor][0], sequence)
-            if draw.random() < 0.5:
+            if draw.random() < 0.25:
                 labelled[donor] = None
             for _ in range(draw.choice([0, 0, 0, 0, 0, 1, 2, 3])):
                 site = draw.randrange(len(sequence))
@@ -133,8 +136,9 @@ def run_sample(data, job):
         "right": np.array(suggested, str) == np.array(true_names, str),
         "open": ~is_beyond_judgement(evidence, cases, np.ones(len(cases), np.bool_)),
         "sure": cases.sureness,
+        "copies": indexed.haplotypes.copies[cases.haplotypes],
     }
-    return job[0], describe(evidence, cases), facts, is_planted.sum()
+    return job[0], describe(evidence, cases), facts, indexed.haplotypes.copies[is_planted].sum()
 
 
 def joined(parts):
@@ -162,7 +166,9 @@ def measure(log_odds, facts, planted, wrong_from, sure_from):
     """F1, and the share of right suggestions."""
     is_called = (log_odds >= wrong_from) & (facts["sure"] > sure_from) & facts["open"]
     is_found = is_called & facts["planted"]
-    return 2 * is_found.sum() / (is_called.sum() + planted), facts["right"][is_found].mean()
+    return 2 * facts["copies"][is_found].sum() / (facts["copies"][is_called].sum() + planted), facts["right"][
+        is_found
+    ].mean()
 
 
 def main():

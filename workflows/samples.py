@@ -11,7 +11,7 @@ from nucsift.io.columns import column_key
 from nucsift.io.table_reader import open_table
 
 COMMANDS = ("coding", "outgroups", "audit", "identify")
-_FILE_OPTIONS = ("genome", "known", "hits", "reference", "taxonomy")
+_FILE_OPTIONS = ("genome", "known", "hits", "reference", "taxonomy", "expected", "counts", "decisions")
 _OUTPUTS = {
     "proteins": "proteins.faa",
     "cds": "cds.fa",
@@ -19,6 +19,9 @@ _OUTPUTS = {
     "genes": "genes.tsv",
     "gtf": "calls.gtf",
     "lncrna-gtf": "lncrna.gtf",
+    "clean": "clean.fasta",
+    "species-table": "species.tsv",
+    "taxon-table": "taxa.tsv",
 }
 _REQUIRED = {"sample", "command", "input"}
 

@@ -27,6 +27,7 @@ __all__ = [
     "save_library",
     "save_model",
     "save_reference",
+    "species_table",
     "train_model",
     "write_report",
     "write_summary",
@@ -34,7 +35,9 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from nucsift.barcodes.audit.check import audit_library, clean_library
+    from nucsift.barcodes.audit.check import audit_library
+    from nucsift.barcodes.audit.clean import clean_library
+    from nucsift.barcodes.audit.species import species_table
     from nucsift.barcodes.identify.queries import identify_barcodes, load_reference
     from nucsift.barcodes.identify.reference import Reference
     from nucsift.barcodes.identify.reference_file import save_reference
@@ -65,7 +68,7 @@ _HOMES = {
     "UsageError": "core.errors",
     "audit_library": "barcodes.audit.check",
     "classify_transcripts": "coding.classify",
-    "clean_library": "barcodes.audit.check",
+    "clean_library": "barcodes.audit.clean",
     "evaluate_models": "coding.evaluate",
     "find_outgroups": "barcodes.outgroups.find",
     "identify_barcodes": "barcodes.identify.queries",
@@ -74,6 +77,7 @@ _HOMES = {
     "save_library": "io.library.writers",
     "save_model": "coding.model_file",
     "save_reference": "barcodes.identify.reference_file",
+    "species_table": "barcodes.audit.species",
     "train_model": "coding.training.train",
     "write_report": "report.write",
     "write_summary": "report.write",

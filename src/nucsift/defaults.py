@@ -26,7 +26,7 @@ ESK_EPOCHS = 30
 
 # Libraries and queries.
 LIBRARY_FORMAT = "sintax"
-LIBRARY_FORMATS = ("sintax", "dada2", "qiime2")
+LIBRARY_FORMATS = ("sintax", "dada2", "qiime2", "table")
 CONFIDENCE = 0.5  # A wrong name is taken to cost as much as a missing one.
 IDENTIFY_FORMAT = "tsv"
 IDENTIFY_FORMATS = ("tsv", "sintax", "qiime2")

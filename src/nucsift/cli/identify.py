@@ -38,6 +38,9 @@ def share(text: str) -> float | str:
     metavar="auto|X",
     help="The share of queries whose species the reference lacks; auto learns it from them.",
 )
+@click.option("--expected", type=INPUT, help="The species of the region, which are then likelier.")
+@click.option("--counts", type=INPUT, help="Reads by query and sample, for --taxon-table.")
+@click.option("--taxon-table", type=OUTPUT, help="Write reads by taxon and sample here.")
 @click.option(
     "--save-reference", type=OUTPUT, help="Store the prepared reference here. INPUT is then optional."
 )
@@ -57,6 +60,9 @@ def command(
     new_share: float | str,
     save_reference: str | None,
     form: str,
+    expected: str | None,
+    counts: str | None,
+    taxon_table: str | None,
     **options: Any,
 ) -> None:
     """Name unknown barcodes, and say so when they are new.
@@ -65,7 +71,17 @@ def command(
     """
     saved = run.file(save_reference)
     if not inputs:
-        if saved is None or any(map(is_given, ("output", "report", "confidence", "new_share", "form"))):
+        for_queries = (
+            "output",
+            "report",
+            "confidence",
+            "new_share",
+            "form",
+            "expected",
+            "counts",
+            "taxon_table",
+        )
+        if saved is None or any(map(is_given, for_queries)):
             raise click.UsageError("Missing argument 'INPUT...'.")
         prepared = nucsift.load_reference(reference, threads=run.threads, **options)
         nucsift.save_reference(prepared, saved)
@@ -77,17 +93,23 @@ def command(
         reference,
         confidence=confidence,
         new_share=new_share,
+        expected=expected,
+        counts=counts,
+        taxon_table=run.file(taxon_table),
         output=run.output,
         format=form,
         save_reference=saved,
         threads=run.threads,
         **options,
     )
-    counts = result.about["deepest_rank"]
+    deepest = result.about["deepest_rank"]
     named = [
-        f"{counts[rank]:,} to {rank}" for rank in reversed(result.about["reference"]["ranks"]) if counts[rank]
+        f"{deepest[rank]:,} to {rank}"
+        for rank in reversed(result.about["reference"]["ranks"])
+        if deepest[rank]
     ]
-    named.append(f"{counts['none']:,} unnamed")
+    named.append(f"{deepest['none']:,} unnamed")
+    named += [f"{count:,} flagged {flag}" for flag, count in result.about["flags"].items() if count]
     learned = (
         f"; read as --new-share {list(result.about['new_share'].values())[-1]:.2f}"
         if new_share == defaults.AUTO

@@ -15,5 +15,6 @@ def library_options(command: Callback) -> Callback:
         click.option(
             "--taxdump", type=INPUT, metavar="DIR", help="Fill lineages from NCBI's names.dmp and nodes.dmp."
         ),
+        click.option("--primers", nargs=2, metavar="F R", help="First cut the library to this amplicon."),
     ]
     return add_options(command, options)

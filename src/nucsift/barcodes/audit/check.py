@@ -7,6 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from nucsift.barcodes.amplicons import cut_to_amplicon, parse_primers
+from nucsift.barcodes.audit.clean import plan_cleaning
+from nucsift.barcodes.audit.decisions import DecisionSource, read_decisions
+from nucsift.barcodes.audit.species import MarkerEvidence
 from nucsift.barcodes.audit.verdicts import (
     MISLABELLED,
     UNVERIFIABLE,
@@ -24,7 +28,6 @@ from nucsift.barcodes.screening.unusable import unusable_reasons
 from nucsift.barcodes.search.neighbours import pair_identities
 from nucsift.barcodes.taxonomy.indexed_library import IndexedLibrary, index_library
 from nucsift.core.arrays import Bools, Ints
-from nucsift.core.errors import UsageError
 from nucsift.core.genetic_codes import CODE_NAMES, stop_codons
 from nucsift.core.parallel import one_blas_thread, thread_count
 from nucsift.core.table import Table
@@ -44,6 +47,9 @@ def audit_library(
     ranks: Sequence[str] | str | None = None,
     taxdump: PathLike | None = None,
     code: int | None = None,
+    primers: Sequence[str] | None = None,
+    decisions: DecisionSource | None = None,
+    keep_columns: bool = False,
     threads: int | None = None,
 ) -> Table:
     """Judge each record's label against the rest of the library, at every rank. Markers are judged apart.
@@ -55,6 +61,9 @@ def audit_library(
         ranks: The names of the ranks, from the highest, where the layout has none.
         taxdump: A folder with NCBI's `names.dmp` and `nodes.dmp`, to fill the lineages.
         code: NCBI's number for the marker's genetic code. By default it is inferred.
+        primers: The forward and the reverse primer. The records are first cut to their amplicon.
+        decisions: The curator's, for `clean_library`: a table, or by id `keep`, `drop` or a new name.
+        keep_columns: Keep all cells of a table, for `save_library(format="table")`.
         threads: CPUs to use; by default, all that this process may.
 
     Returns:
@@ -67,31 +76,26 @@ def audit_library(
     threads = thread_count(threads)
     if code is not None:
         stop_codons(code)
-    records = read_library(library, marker=marker, taxonomy=taxonomy, ranks=ranks, taxdump=taxdump)
+    sites = None if primers is None else parse_primers(primers)
+    records = read_library(
+        library, marker=marker, taxonomy=taxonomy, ranks=ranks, taxdump=taxdump, keep_columns=keep_columns
+    )
     records.require_lineages()
+    decided = {} if decisions is None else read_decisions(decisions, records)
+    if sites is not None:
+        records = cut_to_amplicon(records, sites, threads)
     findings = _Findings.blank(len(records))
     with one_blas_thread():
         markers = {
-            name: _audit_marker(records, rows, code, threads, findings)
+            name: _audit_marker(records, name, rows, code, threads, findings)
             for name, rows in records.marker_groups().items()
         }
-    return _table(records, findings, markers)
-
-
-def clean_library(audit: Table) -> Library:
-    """An audit's library without its mislabelled records, all on one strand and without gaps.
-
-    Records without a sequence or a lineage are left out too: classifiers refuse them. No name is changed.
-    """
-    if audit.command != "audit":
-        raise UsageError("clean_library takes the whole result of audit_library")
-    library: Library = audit.details["library"]
-    batch = library.batch.without_gaps().reverse_complement(audit.details["reversed"])
-    is_kept = [
-        verdict != MISLABELLED and any(names)
-        for verdict, names in zip(audit["verdict"], library.lineages, strict=True)
-    ]
-    return replace(library, batch=batch).take(np.flatnonzero(np.array(is_kept) & (batch.lengths > 0)))
+    table = _table(records, findings, markers)
+    if decisions is not None:
+        table["decision"] = [decided[row].action if row in decided else None for row in range(len(records))]
+    table.details["cleaning"] = plan_cleaning(table, records, decided)
+    table.about["clean"] = table.details["cleaning"].about
+    return table
 
 
 @dataclass(frozen=True)
@@ -103,12 +107,12 @@ class _Findings:
     is_reversed: Bools
     flags: Ints
     neighbours: dict[int, list[tuple[int, float]]]
+    evidence: list[MarkerEvidence]
 
     @classmethod
     def blank(cls, count: int) -> "_Findings":
-        return cls(
-            [Verdict(UNVERIFIABLE)] * count, {}, np.zeros(count, np.bool_), np.zeros(count, np.int64), {}
-        )
+        is_reversed, flags = np.zeros(count, np.bool_), np.zeros(count, np.int64)
+        return cls([Verdict(UNVERIFIABLE)] * count, {}, is_reversed, flags, {}, [])
 
     def remark(self, rows: Ints, texts: Sequence[str]) -> None:
         for row, text in zip(rows.tolist(), texts, strict=True):
@@ -116,14 +120,16 @@ class _Findings:
 
 
 def _audit_marker(
-    library: Library, rows: Ints, code: int | None, threads: int, findings: _Findings
+    library: Library, marker: str, rows: Ints, code: int | None, threads: int, findings: _Findings
 ) -> dict[str, Any]:
     """Fill in the findings on one marker's rows, and return facts about it."""
     records = library if len(rows) == len(library) else library.take(rows)
     batch = replace(records.batch, headers=records.ids, headers_are_ids=True).without_gaps()
     reasons = unusable_reasons(batch)
     for place, reason in reasons.items():
-        findings.verdicts[rows[place]] = Verdict(UNVERIFIABLE, reason)
+        findings.verdicts[rows[place]] = Verdict(
+            UNVERIFIABLE, "lacks the amplicon" if library.is_cut and not batch.lengths[place] else reason
+        )
     usable = np.setdiff1d(np.arange(len(rows)), list(reasons))
     if not len(usable):
         return {"records": len(rows), "haplotypes": 0}
@@ -139,6 +145,10 @@ def _audit_marker(
     haplotypes = indexed.haplotypes
     row_of = [*rows[haplotypes.representative_records].tolist(), -1]
     variants = haplotypes.variant_of_record[usable]
+    of_record = np.append(haplotypes.haplotype_of_variant, -1)[haplotypes.variant_of_record]
+    findings.evidence.append(
+        MarkerEvidence(marker, rows, of_record, indexed.targets.packed, evidence.neighbours)
+    )
     by_variant = _for_variants(indexed, evidence, verdicts, row_of)
     for row, variant in zip(rows[usable].tolist(), variants.tolist(), strict=True):
         findings.verdicts[row] = by_variant[variant]
@@ -269,7 +279,12 @@ def _table(library: Library, findings: _Findings, markers: dict[str, dict[str, A
         "flags": flag_counts(findings.flags),
         "markers": markers,
     }
-    details = {"library": library, "reversed": findings.is_reversed, "neighbours": findings.neighbours}
+    details = {
+        "library": library,
+        "reversed": findings.is_reversed,
+        "neighbours": findings.neighbours,
+        "evidence": findings.evidence,
+    }
     return Table(columns, about, details, "audit")
 
 

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from nucsift.barcodes.identify.candidates import list_candidates
 from nucsift.barcodes.identify.placing import PlacedBlock
 from nucsift.barcodes.identify.reference import Reference
+from nucsift.barcodes.screening.flags import CHIMERA, flag_cells
 from nucsift.barcodes.search.neighbours import Neighbours
 from nucsift.barcodes.taxonomy.classifier import Placements
 from nucsift.barcodes.taxonomy.tree import UNKNOWN, list_names
@@ -22,21 +24,28 @@ _CLUSTER_IDENTITY = {"bin": 0.978, "sh": 0.985}  # BOLD's seed threshold, and UN
 
 def name_queries(block: PlacedBlock, reference: Reference, shares: Doubles, cutoff: float) -> Table:
     """Their rows. The `details` hold each query's `likeliest` names, and whether it was `reversed`."""
-    ids, reasons, is_reversed, identities, neighbours, placed = block
+    ids, reasons, is_reversed, identities, neighbours, placed, screened = block
     everyone, ties = np.arange(len(ids)), _ties(reference, neighbours, placed)
-    confidence = reference.confidences(placed, neighbours, shares)
+    untied = reference.confidences(placed, neighbours, shares)
+    is_shared = np.arange(len(reference.ranks)) < screened.depths[:, None]
     confidence = np.minimum.accumulate(
-        np.where(ties.any(2), np.minimum(confidence, 0.5), confidence), 1
+        np.where(ties.any(2) | ~is_shared, np.minimum(untied, 0.5), untied), 1
     ).round(4)
     is_trusted = np.logical_and.accumulate(
-        (confidence >= cutoff) & (placed.taxa != UNKNOWN) & ~ties.any(2), 1
+        (confidence >= cutoff) & (placed.taxa != UNKNOWN) & ~ties.any(2) & is_shared, 1
     )
     taxonomy = reference.taxon_counts.taxonomy
     is_given = is_trusted & taxonomy.is_named[placed.taxa]
     depths = (is_given * np.arange(1, len(reference.ranks) + 1)).max(1)
-    notes = _notes(reference, neighbours, placed, confidence, is_trusted.sum(1), ties)
-    for row, reason in reasons.items():
+    open_ranks = is_trusted.sum(1)
+    tied = _tied_taxa(reference, neighbours, placed, open_ranks, ties)
+    notes = _notes(reference, neighbours, placed, confidence, open_ranks, tied)
+    if reference.priors is not None:
+        for row in np.flatnonzero(is_given[:, -1] & (reference.priors[placed.taxa[:, -1]] < 1)).tolist():
+            notes[row] = "not among the expected species"
+    for row, reason in (screened.reasons | reasons).items():
         notes[row] = reason
+    open_ranks[screened.flags & CHIMERA > 0] = len(reference.ranks)
     for row in np.flatnonzero(is_reversed).tolist():
         notes[row] = "; ".join(filter(None, [notes[row], "reversed"]))
     names = np.where(is_given, placed.taxa, UNKNOWN).T.tolist()
@@ -54,13 +63,17 @@ def name_queries(block: PlacedBlock, reference: Reference, shares: Doubles, cuto
         "nearest_identity": identities.round(4),
         "note": notes,
         **{f"{rank}_confidence": confidence[:, place] for place, rank in enumerate(reference.ranks)},
+        "flags": flag_cells(screened.flags),
+        "candidates": list_candidates(
+            reference, neighbours, placed, np.minimum.accumulate(untied, 1), open_ranks, tied
+        ),
     }
     if reference.clusters:
         columns[reference.about["cluster_rank"]] = _clusters(reference, neighbours, identities)
     likeliest = [
         [taxonomy.names[taxon] if taxon >= 0 else "" for taxon in path] for path in placed.taxa.tolist()
     ]
-    return Table(columns, details={"likeliest": likeliest, "reversed": is_reversed})
+    return Table(columns, details={"likeliest": likeliest, "reversed": is_reversed, "flags": screened.flags})
 
 
 def _clusters(reference: Reference, neighbours: Neighbours, identities: Doubles) -> list[str | None]:
@@ -97,6 +110,8 @@ def _ties(reference: Reference, neighbours: Neighbours, placed: Placements) -> B
     )
     is_alike &= (neighbours.differences <= 0.03 * neighbours.overlap)[:, None]
     is_tie = is_alike & (taxa != placed.taxa[..., None]) & taxon_counts.taxonomy.is_named[taxa]
+    if reference.priors is not None:
+        is_tie &= reference.priors[taxa] >= reference.priors[placed.taxa][..., None]
     copies = np.broadcast_to(taxon_counts.copies[targets][:, None], is_tie.shape)
     ours = (copies * (is_alike & (taxa == placed.taxa[..., None]))).sum(2, keepdims=True)
     is_outvoted = ours >= _OUTVOTING_COPIES * (copies * is_tie).sum(2, keepdims=True)
@@ -107,13 +122,35 @@ def _ties(reference: Reference, neighbours: Neighbours, placed: Placements) -> B
     return np.asarray(is_tie & ~is_outvoted & ~is_alone)
 
 
+def _tied_taxa(
+    reference: Reference, neighbours: Neighbours, placed: Placements, depths: Ints, ties: Bools
+) -> dict[int, list[int]]:
+    """By row, the taxa of a tie at its first open rank. A large one goes on past the neighbours."""
+    taxonomy, tied = reference.taxon_counts.taxonomy, {}
+    rows = np.flatnonzero(depths < len(reference.ranks))
+    for row in rows[ties[rows, depths[rows]].any(1)].tolist():
+        depth, own = depths[row], placed.taxa[row, depths[row]]
+        targets = neighbours.targets[row, ties[row, depth]].tolist()
+        if (
+            neighbours.targets[row, -1] >= 0
+            and neighbours.differences[row, -1] <= neighbours.differences[row, 0]
+        ):
+            targets = [copy for target in targets for copy in reference.copies_of(target)]
+        taxa = np.unique(np.append(taxonomy.paths[targets, depth], own))
+        is_kept = taxonomy.is_named[taxa] & (
+            reference.priors is None or reference.priors[taxa] >= reference.priors[own]
+        )
+        tied[row] = taxa[is_kept].tolist()
+    return tied
+
+
 def _notes(
     reference: Reference,
     neighbours: Neighbours,
     placed: Placements,
     confidence: Doubles,
     depths: Ints,
-    ties: Bools,
+    tied: dict[int, list[int]],
 ) -> list[str | None]:
     """Why a name stops where it does."""
     taxonomy = reference.taxon_counts.taxonomy
@@ -123,9 +160,8 @@ def _notes(
         rank, taxon = reference.ranks[depth], placed.taxa[row, depth]
         if neighbours.targets[row, 0] < 0:
             notes[row] = "resembles nothing in the reference"
-        elif ties[row, depth].any():
-            tied = taxonomy.paths[neighbours.targets[row, ties[row, depth]], depth]
-            names = sorted({taxonomy.names[other] for other in [taxon, *tied.tolist()]} - {""})
+        elif row in tied:
+            names = sorted({taxonomy.names[other] for other in tied[row]})
             notes[row] = f"tie between {list_names(names)}"
         elif not taxonomy.is_named[taxon]:
             notes[row] = f"its nearest records name no {rank}"

@@ -10,6 +10,7 @@ import numpy as np
 
 from nucsift.barcodes.identify.new_share import estimate_shares
 from nucsift.barcodes.identify.reference import QUERY_BUDGET, Reference
+from nucsift.barcodes.identify.screen import Screened, screen
 from nucsift.barcodes.screening.unusable import unusable_reasons
 from nucsift.barcodes.search.neighbours import Neighbours
 from nucsift.barcodes.search.packed import Packed
@@ -34,6 +35,7 @@ class PlacedBlock(NamedTuple):
     identities: Doubles
     neighbours: Neighbours
     placed: Placements
+    screened: Screened
 
 
 def place_blocks(
@@ -79,7 +81,9 @@ class _Closest:
 
     def add(self, block: PlacedBlock) -> None:
         is_far = block.identities < _VARIANT_IDENTITY
-        self._parts.append((2 * block.neighbours.targets[:, 0] + is_far, block.identities, block.placed))
+        rows = np.flatnonzero(block.screened.flags == 0)  # An artefact is no taxon, new or known.
+        records = 2 * block.neighbours.targets[:, 0] + is_far
+        self._parts.append((records[rows], block.identities[rows], block.placed[rows]))
         if len(self._parts) * _BLOCK > max(2 * len(self._parts[0][0]), 1 << 15):
             self.placements()
 
@@ -97,9 +101,12 @@ def _place(batch: SequenceBatch, reference: Reference) -> PlacedBlock:
     everyone, reasons = np.arange(len(batch)), unusable_reasons(batch)
     neighbours, is_reversed = _search(batch, np.setdiff1d(everyone, list(reasons)), reference)
     identities = neighbours.identity(everyone, np.zeros_like(everyone))
+    turned = batch.reverse_complement(is_reversed != reference.is_turned)
+    screened = screen(turned, ~np.isin(everyone, list(reasons)), neighbours, reference)
     if batch.error_rates is not None:
         neighbours = _less_errors(neighbours, batch.error_rates)
-    return PlacedBlock(batch.ids, reasons, is_reversed, identities, neighbours, reference.place(neighbours))
+    placed = reference.place(neighbours)
+    return PlacedBlock(batch.ids, reasons, is_reversed, identities, neighbours, placed, screened)
 
 
 def _search(batch: SequenceBatch, rows: Ints, reference: Reference) -> tuple[Neighbours, Bools]:

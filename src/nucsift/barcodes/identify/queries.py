@@ -5,27 +5,34 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import nullcontext
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
 from nucsift import defaults
+from nucsift.barcodes.amplicons import cut_to_amplicon, parse_primers
 from nucsift.barcodes.identify import reference_file
 from nucsift.barcodes.identify.naming import name_queries
 from nucsift.barcodes.identify.new_share import of_all_queries, shares_given
 from nucsift.barcodes.identify.placing import place_blocks, with_shares
 from nucsift.barcodes.identify.reference import Reference, prepare_reference
+from nucsift.barcodes.identify.taxon_table import for_qiime2, tabulate
+from nucsift.barcodes.screening.flags import flag_counts
 from nucsift.core.arrays import Doubles
 from nucsift.core.errors import UsageError, require_choice, require_probability
 from nucsift.core.parallel import one_blas_thread, ordered_map, thread_count
+from nucsift.core.sequences import SequenceBatch
 from nucsift.core.table import Table
+from nucsift.io.counts import CountSource, counts_in_labels, read_counts
 from nucsift.io.files import PathLike, open_input
 from nucsift.io.library.markers import canonical_marker
 from nucsift.io.library.read import LibrarySource, TaxonomySource, read_library, read_records
+from nucsift.io.library.species_lists import SpeciesSource
 from nucsift.io.library.writers import write_calls
 from nucsift.io.output_files import Destination, OutputFiles
 from nucsift.io.sources import Paths, files_among, normalise
+from nucsift.io.tables import write_table
 from nucsift.io.tensor_files import is_tensor_file
 
 _TOP_TAXA = 50
@@ -43,6 +50,10 @@ def identify_barcodes(
     marker: str | None = None,
     ranks: Sequence[str] | str | None = None,
     taxdump: PathLike | None = None,
+    primers: Sequence[str] | None = None,
+    expected: SpeciesSource | None = None,
+    counts: CountSource | None = None,
+    taxon_table: Destination | bool | None = None,
     output: Destination | None = None,
     format: str = defaults.IDENTIFY_FORMAT,
     save_reference: Destination | None = None,
@@ -55,7 +66,10 @@ def identify_barcodes(
         reference: A library in any layout, a saved reference, or the result of `load_reference`.
         confidence: A name is given if its probability is at least this.
         new_share: The share of the queries whose species the reference lacks. `auto` learns it from them.
-        taxonomy: As for `load_reference`, like `marker`, `ranks` and `taxdump`.
+        taxonomy: As for `load_reference`, like `marker`, `ranks`, `taxdump` and `primers`.
+        expected: The species of the region, or their file. They are taken to be likelier than others.
+        counts: Reads by query and sample: a file, or columns. Without it, `;size=` labels count.
+        taxon_table: True puts reads by taxon and sample in `details["taxa"]`. A path also writes them.
         output: Write the rows here as they are made, and keep none, so that memory does not grow.
         format: The form of `output`: `tsv`, `sintax` or `qiime2`.
         save_reference: Also store the prepared reference here.
@@ -75,17 +89,32 @@ def identify_barcodes(
     require_choice("format", format, defaults.IDENTIFY_FORMATS)
     if output is None and format != defaults.IDENTIFY_FORMAT:
         raise UsageError(f"format={format!r} is the form of a file; name it with output=")
+    if counts is not None and not taxon_table:
+        raise UsageError("--counts goes with --taxon-table FILE")
     queries, reference = normalise(queries), normalise(reference)
-    with OutputFiles(files_among(queries, reference, taxonomy, taxdump)) as files:
-        stream, saved = (None if path is None else files.open(path) for path in (output, save_reference))
+    with OutputFiles(files_among(queries, reference, taxonomy, taxdump, expected, counts)) as files:
+        paths = (output, save_reference, None if isinstance(taxon_table, bool) else taxon_table)
+        stream, saved, taxa_file = (None if path is None else files.open(path) for path in paths)
+        reads = None if counts is None else read_counts(counts)
         batches = read_records(queries)
-        first = next(batches)  # A bad input must not wait for the reference.
+        first = list(islice(batches, None if reads else 1))  # A bad input must not wait for the reference.
+        if reads is not None:
+            every = SequenceBatch.concatenate(first)
+            reads = reads.of(every.ids, [every.sequence(row).upper() for row in range(len(every))])
         prepared = load_reference(
-            reference, taxonomy=taxonomy, marker=marker, ranks=ranks, taxdump=taxdump, threads=threads
+            reference,
+            taxonomy=taxonomy,
+            marker=marker,
+            ranks=ranks,
+            taxdump=taxdump,
+            primers=primers,
+            threads=threads,
         )
         if saved is not None:
             reference_file.save_reference(prepared, saved)
-        blocks = place_blocks(chain([first], batches), prepared, threads)
+        if expected is not None:
+            prepared = prepared.expecting(expected)
+        blocks = place_blocks(chain(first, batches), prepared, threads)
         settled = (
             with_shares(blocks, prepared)
             if isinstance(new_share, str)
@@ -93,6 +122,7 @@ def identify_barcodes(
         )
         with one_blas_thread(), settled as (shares, blocks):
             tally, kept = _Tally(prepared, confidence, shares), list[Table]()
+            ids, lineages = list[str](), list[tuple[str | None, ...]]()
             for rows in ordered_map(
                 lambda block: name_queries(block, prepared, shares, confidence), blocks, threads
             ):
@@ -101,10 +131,16 @@ def identify_barcodes(
                 if stream is None or tally.total < _FIRST_ROWS:
                     kept.append(rows)
                 tally.add(rows)
+                if taxon_table:
+                    ids += rows["id"]
+                    lineages += zip(*(rows[rank] for rank in prepared.ranks), strict=True)
+        taxa = tabulate(lineages, prepared.ranks, reads or counts_in_labels(ids)) if taxon_table else None
+        if taxa is not None and taxa_file is not None:
+            write_table(for_qiime2(taxa) if format == "qiime2" else taxa, taxa_file)
     table = Table.concatenate(kept)
     if stream is None:
-        return Table(table, tally.finish(), command="identify")
-    return Table(table.take(np.arange(0)), tally.finish(), {"first_rows": table}, "identify")
+        return Table(table, tally.finish(), {"taxa": taxa}, "identify")
+    return Table(table.take(np.arange(0)), tally.finish(), {"first_rows": table, "taxa": taxa}, "identify")
 
 
 def load_reference(
@@ -114,6 +150,7 @@ def load_reference(
     marker: str | None = None,
     ranks: Sequence[str] | str | None = None,
     taxdump: PathLike | None = None,
+    primers: Sequence[str] | None = None,
     threads: int | None = None,
 ) -> Reference:
     """Prepare a library for `identify_barcodes`, or read one that `save_reference` stored.
@@ -124,17 +161,20 @@ def load_reference(
         marker: Use only this marker's records.
         ranks: The names of the ranks, from the highest, where the layout has none.
         taxdump: A folder with NCBI's `names.dmp` and `nodes.dmp`, to fill the lineages.
+        primers: The forward and the reverse primer. The records are first cut to their amplicon.
         threads: CPUs to use; by default, all that this process may.
     """
     threads = thread_count(threads)
-    source = normalise(source)
+    source, sites = normalise(source), None if primers is None else parse_primers(primers)
     saved = source if isinstance(source, Reference) else _read_if_saved(source)
     if saved is None:
         assert not isinstance(source, Reference)
         library = read_library(source, marker=marker, taxonomy=taxonomy, ranks=ranks, taxdump=taxdump)
-        return prepare_reference(library, threads)
+        return prepare_reference(
+            library if sites is None else cut_to_amplicon(library, sites, threads), threads
+        )
     its_marker = canonical_marker(str(saved.about.get("marker") or marker))
-    if taxonomy or ranks or taxdump or (marker and canonical_marker(marker) != its_marker):
+    if primers or taxonomy or ranks or taxdump or (marker and canonical_marker(marker) != its_marker):
         raise UsageError(
             "a prepared reference has its marker and lineages; leave out the options that set them"
         )
@@ -157,7 +197,7 @@ class _Tally:
     def __init__(self, reference: Reference, confidence: float, shares: Doubles) -> None:
         self._reference, self._confidence, self._shares = reference, confidence, shares
         self._lineages: Counter[tuple[str | None, ...]] = Counter()
-        self._unmatched = 0
+        self._unmatched, self._flags = 0, Counter[str]()
 
     @property
     def total(self) -> int:
@@ -166,6 +206,7 @@ class _Tally:
     def add(self, table: Table) -> None:
         self._lineages.update(zip(*(table[rank] for rank in self._reference.ranks), strict=True))
         self._unmatched += list(table["nearest_id"]).count(None)
+        self._flags.update(flag_counts(table.details["flags"]))
         log.info("%s queries done", f"{self.total:,}")
 
     def finish(self) -> dict[str, Any]:
@@ -185,6 +226,7 @@ class _Tally:
             "new_share": dict(zip(ranks, of_all_queries(self._shares).round(3).tolist(), strict=True)),
             "deepest_rank": deepest,
             "unmatched": self._unmatched,
+            "flags": dict(self._flags),
             "commonest_taxa": {rank: dict(counts.most_common(_TOP_TAXA)) for rank, counts in taxa.items()},
             "reference": self._reference.about,
         }

@@ -1,6 +1,7 @@
 """A reference library, prepared for naming queries."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,16 +15,19 @@ from nucsift.barcodes.mislabels.leave_one_out import LeaveOneOut
 from nucsift.barcodes.mislabels.scoring import score_labels
 from nucsift.barcodes.mislabels.unsound import find_unsound
 from nucsift.barcodes.screening.flags import OTHER_MARKER
+from nucsift.barcodes.screening.off_marker import is_conserved
+from nucsift.barcodes.screening.pseudogenes import Reading, infer_reading
 from nucsift.barcodes.search.neighbours import Neighbours, Targets
 from nucsift.barcodes.taxonomy.classifier import Placements, Trials, fit_weights, place, prior_limit
 from nucsift.barcodes.taxonomy.counts import TaxonCounts
 from nucsift.barcodes.taxonomy.features import Searches
 from nucsift.barcodes.taxonomy.indexed_library import index_library
 from nucsift.barcodes.taxonomy.tree import UNKNOWN
-from nucsift.core.arrays import Bytes, Doubles, Ints, sigmoid
+from nucsift.core.arrays import Bytes, Doubles, Ints, sigmoid, spread
 from nucsift.core.errors import NucsiftError, UsageError
 from nucsift.core.parallel import one_blas_thread
 from nucsift.io.library.read import Library
+from nucsift.io.library.species_lists import SpeciesSource, name_key, read_species
 
 QUERY_BUDGET = 12_000
 """The k-mer hits that are read for one query."""
@@ -33,6 +37,7 @@ _MISLABEL_BUDGET, _MISLABEL_CANDIDATES = 2000, 25
 # Haplotypes with lower odds of being wrong are not judged again.
 _DOUBT = 0.001
 _NOISE = 0.01
+_UNEXPECTED = 0.02  # The prior of a species that a list lacks, against one on it.
 _LIMIT_WIDTH = 0.005
 _CALIBRATION_EDGES = (0.0, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99, 1.0)
 log = logging.getLogger(__name__)
@@ -50,6 +55,9 @@ class Reference:
         limits: By rank, the distance beyond which no taxon is trusted.
         new_shares: By rank, the share of new taxa that the model expects.
         is_turned: Whether its sequences are kept on the other strand from the one that most were written on.
+        reading: How a coding marker is read, on the strand of the targets.
+        is_conserved: Whether its distant taxa align, so that a query that does not is another marker.
+        priors: For each taxon, 1 if it is expected and less if not; None without a list of species.
         about: Counts and the calibration table, for summaries and reports.
     """
 
@@ -63,7 +71,36 @@ class Reference:
     limits: Doubles
     new_shares: Doubles
     is_turned: bool
+    reading: Reading | None
+    is_conserved: bool
     about: dict[str, Any]
+    priors: Doubles | None = None
+
+    def expecting(self, species: SpeciesSource) -> "Reference":
+        taxonomy = self.taxon_counts.taxonomy
+        lowest = np.unique(taxonomy.paths[:, -1])
+        names = {taxon: taxonomy.names[taxon] for taxon in lowest[lowest != UNKNOWN].tolist()}
+        listed = read_species(species, names.values())
+        is_listed = np.isin(
+            taxonomy.paths[:, -1], [taxon for taxon, name in names.items() if name_key(name) in listed]
+        )
+        priors = np.full(len(taxonomy.names), _UNEXPECTED)
+        priors[taxonomy.paths[is_listed]] = 1
+        counts = {"listed": len(listed), "in_reference": len(listed.keys() & map(name_key, names.values()))}
+        return replace(self, priors=priors, about=self.about | {"expected": counts})
+
+    @cached_property
+    def copies_of(self) -> Callable[[int], list[int]]:
+        """Gives the trusted haplotypes that have the very sequence of one."""
+        planes, starts, lengths = self.targets.packed
+
+        def bits(row: int) -> int:
+            return hash(planes[starts[row] : starts[row] + (lengths[row] + 63) // 64].tobytes())
+
+        rows: dict[int, list[int]] = {}
+        for row in np.flatnonzero(self.taxon_counts.trusted).tolist():
+            rows.setdefault(bits(row), []).append(row)
+        return lambda row: rows[bits(row)]
 
     @property
     def ranks(self) -> tuple[str, ...]:
@@ -71,7 +108,9 @@ class Reference:
 
     def place(self, neighbours: Neighbours) -> Placements:
         """With the trials' shares of new taxa."""
-        return _place(self.taxon_counts, self.weights, self.short_below, Searches.of_queries(neighbours))
+        return _place(
+            self.taxon_counts, self.weights, self.short_below, Searches.of_queries(neighbours), self.priors
+        )
 
     def confidences(self, placed: Placements, neighbours: Neighbours, shares: Doubles) -> Doubles:
         """The probabilities with these shares of new taxa, less what the trials cannot vouch for."""
@@ -95,7 +134,15 @@ class Reference:
 def prepare_reference(library: Library, threads: int | None) -> Reference:
     """Index a library, set its mislabelled records aside, and calibrate a model on the rest."""
     library.require_lineages()
-    if taken := {"id", "confidence", "nearest_id", "nearest_identity", "note"}.intersection(library.ranks):
+    if taken := {
+        "id",
+        "flags",
+        "candidates",
+        "confidence",
+        "nearest_id",
+        "nearest_identity",
+        "note",
+    }.intersection(library.ranks):
         raise UsageError(f"a rank cannot be called {min(taken)!r}, as a column of the result is; rename it")
     markers = library.marker_groups()
     if len(markers) > 1:
@@ -129,6 +176,7 @@ def prepare_reference(library: Library, threads: int | None) -> Reference:
         "haplotypes": len(copies),
     }
     rows = records.sources[indexed.haplotypes.representative_records].tolist()
+    sample = indexed.on_usual_strand(spread(indexed.haplotypes.representative_records, 1000))
     reference = Reference(
         ids=[library.ids[row] for row in rows],
         clusters=[library.clusters[row] for row in rows if library.cluster_rank],
@@ -140,6 +188,11 @@ def prepare_reference(library: Library, threads: int | None) -> Reference:
         limits=_limits(taxon_counts, trials),
         new_shares=new_share.expected_shares(placed, new_share.usual_shares(len(library.ranks))),
         is_turned=indexed.orientation.is_turned,
+        reading=infer_reading(
+            sample.reverse_complement(np.full(len(sample), indexed.orientation.is_turned)),
+            np.arange(len(sample)),
+        ),
+        is_conserved=is_conserved(indexed.targets.packed, taxon_counts.trusted),
         about=about,
     )
     confidences = reference.confidences(placed, trials.searches.neighbours, reference.new_shares)
@@ -154,9 +207,14 @@ def _by_overlap(searches: Searches, short: int) -> list[Ints]:
     return [np.flatnonzero(~is_short), np.flatnonzero(is_short)]
 
 
-def _place(taxon_counts: TaxonCounts, weights: Doubles, short: int, searches: Searches) -> Placements:
+def _place(
+    taxon_counts: TaxonCounts, weights: Doubles, short: int, searches: Searches, priors: Doubles | None = None
+) -> Placements:
     parts = _by_overlap(searches, short)
-    placed = (place(taxon_counts, own, searches.take(rows)) for own, rows in zip(weights, parts, strict=True))
+    placed = (
+        place(taxon_counts, own, searches.take(rows), priors)
+        for own, rows in zip(weights, parts, strict=True)
+    )
     return Placements.concatenate(placed)[np.argsort(np.concatenate(parts))]
 
 

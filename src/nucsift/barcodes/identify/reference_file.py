@@ -7,6 +7,7 @@ import numpy as np
 
 from nucsift.barcodes.identify.new_share import usual_shares
 from nucsift.barcodes.identify.reference import Reference
+from nucsift.barcodes.screening.pseudogenes import Reading
 from nucsift.barcodes.search.kmer_index import MAX_LENGTH, KmerIndex
 from nucsift.barcodes.search.neighbours import Targets
 from nucsift.barcodes.search.packed import Packed
@@ -14,6 +15,7 @@ from nucsift.barcodes.strand import STRAND_TABLE_SIZE
 from nucsift.barcodes.taxonomy.counts import TaxonCounts
 from nucsift.barcodes.taxonomy.features import FEATURES
 from nucsift.barcodes.taxonomy.tree import UNKNOWN, Taxonomy
+from nucsift.core.genetic_codes import CODE_NAMES
 from nucsift.io.library.entries import CLUSTER_RANKS
 from nucsift.io.output_files import Destination, OutputFiles
 from nucsift.io.tensor_files import Tensors, checksum, pack, reading, refuse_newer, require, unpack
@@ -57,6 +59,8 @@ def _serialise(reference: Reference) -> bytes:
         "new_shares": reference.new_shares.tolist(),
         "short_below": reference.short_below,
         "is_turned": reference.is_turned,
+        "reading": reference.reading,
+        "is_conserved": reference.is_conserved,
         "about": reference.about,
     }
     values = {
@@ -91,6 +95,8 @@ def read_reference(data: bytes, name: str) -> Reference:
             description |= {
                 "new_shares": usual_shares(len(description["ranks"])),
                 "clusters": [],
+                "reading": None,
+                "is_conserved": False,
                 "is_turned": False,
                 "short_below": 0,
             }
@@ -133,6 +139,11 @@ def _assemble(arrays: Tensors, description: dict[str, Any]) -> Reference:
     require(all(((low <= arrays[key]) & (arrays[key] <= high)).all() for key, (low, high) in ranges.items()))
     new_shares = np.array(description["new_shares"], np.float64)
     require(new_shares.shape == (len(ranks),) and ((new_shares > 0) & (new_shares < 1)).all())
+    reading_ = None
+    if description["reading"] is not None:
+        code, is_reversed, length = map(int, description["reading"])
+        reading_ = Reading(code, bool(is_reversed), length)
+    require(reading_ is None or reading_.code in CODE_NAMES)
     taxonomy = Taxonomy(tuple(ranks), names, arrays["paths"])
     packed = Packed(planes, arrays["starts"], arrays["lengths"])
     index = KmerIndex(k, kmer_starts, arrays["kmer_records"], arrays["kmer_positions"])
@@ -149,5 +160,7 @@ def _assemble(arrays: Tensors, description: dict[str, Any]) -> Reference:
         arrays["limits"],
         new_shares,
         bool(description["is_turned"]),
+        reading_,
+        bool(description["is_conserved"]),
         description["about"],
     )

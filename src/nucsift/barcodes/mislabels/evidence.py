@@ -8,6 +8,7 @@ from nucsift.barcodes.mislabels.spellings import are_spellings
 from nucsift.barcodes.taxonomy.tree import UNKNOWN, Taxonomy
 from nucsift.core.arrays import Bools, Doubles, Ints
 
+_SAME, _FAR = 0.01, 0.08
 _UNALIGNED = 0.35  # About the distance at which alignment gives out.
 
 
@@ -92,7 +93,8 @@ def is_beyond_judgement(evidence: LeaveOneOut, cases: Conflicts, is_wrong: Bools
     """Conflicts that no sequence can settle, however they score.
 
     A whole species that falls in with another, or in another genus, may be rightly named: the marker or the
-    genus is at fault. Only a lone record in another genus can still be a slip.
+    genus is at fault. In another genus it can still be a slip if it is one record, or if it has that genus's
+    very sequence while its own lies far off.
     """
     taxonomy, counts, last = evidence.taxonomy, evidence.taxon_counts, len(evidence.taxonomy.ranks) - 1
     species = taxonomy.paths[cases.haplotypes, last]
@@ -101,7 +103,11 @@ def is_beyond_judgement(evidence: LeaveOneOut, cases: Conflicts, is_wrong: Bools
     is_whole = (np.bincount(places, counts.copies[cases.haplotypes])[places] == records) & (
         species != UNKNOWN
     )
-    is_unsettled: Bools = is_whole & ((cases.ranks == last) | ((cases.ranks == last - 1) & (records > 1)))
+    is_slip = evidence.neighbours.identity(cases.haplotypes, cases.nearest_columns) >= 1 - _SAME
+    is_slip &= nearest_within(evidence, cases.haplotypes, cases.given(taxonomy))[1] < 1 - _FAR
+    is_unsettled: Bools = is_whole & (
+        (cases.ranks == last) | ((cases.ranks == last - 1) & (records > 1) & ~is_slip)
+    )
     placed = cases.placed.taxa[:, last]
     for row in np.flatnonzero(is_wrong & (species != UNKNOWN) & (placed != UNKNOWN)).tolist():
         is_unsettled[row] |= are_spellings(taxonomy.names[species[row]], taxonomy.names[placed[row]])

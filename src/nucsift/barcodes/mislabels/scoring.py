@@ -1,8 +1,8 @@
 """Telling wrong labels from the places where a marker or a classification disagrees with its taxa.
 
-Every library has such places: species that share haplotypes, genera that are not monophyletic. A small network
-weighs the evidence on each conflict. `training/mislabel_model.py` fits it, and its thresholds, to errors that
-are planted in public libraries.
+Every library has such places: species that share haplotypes, genera that are not monophyletic. A small
+network weighs the evidence on each conflict. `training/mislabel_model.py` fits it, and its thresholds, to
+errors that are planted in public libraries.
 """
 
 from dataclasses import dataclass

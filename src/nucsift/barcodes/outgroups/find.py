@@ -53,7 +53,7 @@ def find_outgroups(
 
     Returns:
         One row per record, in input order, with the columns `id`, `length`, `label`, `score`, `p_value`,
-        `nearest_id`, `nearest_identity`, `note`, `name` and `marker`.
+        `nearest_id`, `nearest_identity`, `note`, `name`, `marker` and `flags`.
         `details["evidence"]` is an `OutgroupDetails`.
 
     Raises:

@@ -22,6 +22,7 @@ from nucsift.barcodes.outgroups.regions import (
 )
 from nucsift.barcodes.outgroups.rows import OutgroupRows
 from nucsift.barcodes.outgroups.unsound import UNALIGNED, find_faults, overhangs, resembles
+from nucsift.barcodes.screening.flags import OTHER_MARKER
 from nucsift.barcodes.screening.unusable import MAX_FOREIGN_SHARE
 from nucsift.core.arrays import Bools, Ints
 from nucsift.core.defects import Defect, find_defects
@@ -72,6 +73,7 @@ def judge(
             wanted = (region for region in regions if region.rows[0] < len(given))
             judged += [_judge_region(region, marker, method, alpha, result, threads) for region in wanted]
         unaligned = _note_left_over(records, rows[rows < len(given)], found, regions, result, threads)
+        result.flags[unaligned] = OTHER_MARKER
         if isinstance(method, Rank):
             null = shipped_models()["reference" if has_reference else "set"].null
             result.flag(unaligned, null.threshold(alpha), UNALIGNED)
@@ -149,6 +151,7 @@ def _note_left_over(
         result.note(
             left[markers == marker], f"another marker ({marker}, by its title), with too few records to judge"
         )
+    result.flags[left[markers != ""]] = OTHER_MARKER
     left = left[markers == ""]
     meets_some = resembles(records.batch.take(left), overhangs(regions), threads) | ~np.isin(
         left, _outside(left, found)

@@ -9,9 +9,11 @@ import numpy as np
 from nucsift.barcodes.outgroups.default.network import Null
 from nucsift.barcodes.outgroups.details import JudgedRegion, OutgroupDetails
 from nucsift.barcodes.outgroups.esk.density import ScoreDensity
-from nucsift.barcodes.outgroups.nearest import find_nearest, group_sizes, identities
+from nucsift.barcodes.outgroups.nearest import chimeras_among, find_nearest, group_sizes, identities
 from nucsift.barcodes.outgroups.regions import Region
 from nucsift.barcodes.outgroups.unsound import Fault
+from nucsift.barcodes.screening.chimeras import LEAST_SHARE, describe_chimera
+from nucsift.barcodes.screening.flags import CHIMERA, CONTAMINANT, flag_cells
 from nucsift.core.arrays import Bools, Doubles, Ints
 from nucsift.core.table import Column, Table
 
@@ -27,7 +29,7 @@ class OutgroupRows:
         self._count, self._alpha, self._threads = count, alpha, threads
         self._scores, self._p_values, self._identities = np.full((3, len(ids)), np.nan)
         self._is_flagged = np.zeros(len(ids), np.bool_)
-        self._nearest = np.full(len(ids), -1)
+        self._nearest, self.flags = np.full(len(ids), -1), np.zeros(len(ids), np.int64)
         self._notes: list[str | None] = [None] * len(ids)
 
     def note(self, rows: Ints, text: str) -> None:
@@ -62,6 +64,7 @@ class OutgroupRows:
         self._is_flagged[rows] = (scores[uniques] >= threshold) & (rows < self._count)
         for place in np.flatnonzero(np.isin(uniques, list(faults))).tolist():
             fault = faults[uniques[place]]
+            self.flags[rows[place]] = fault.flag
             if fault.is_foreign:
                 self.flag(rows[place : place + 1], threshold, fault.note)
             else:
@@ -80,6 +83,8 @@ class OutgroupRows:
         input_copies = np.bincount(uniques[rows < self._count], minlength=len(scores))
         is_flagged = np.isin(np.arange(len(scores)), uniques[self._is_flagged[rows]])
         first_rows = self._add_nearest(region, np.flatnonzero(input_copies))
+        self._add_chimeras(region, first_rows)
+        self.flags[rows[self._is_flagged[rows] & (self.flags[rows] == 0)]] = CONTAMINANT
         inside = self._explain_flags(region, is_flagged, input_copies, first_rows)
         return JudgedRegion(region, marker, threshold, is_flagged, *inside, first_rows)
 
@@ -97,6 +102,17 @@ class OutgroupRows:
         self._nearest[rows] = np.where(has_copy, copy, np.append(first_rows, -1)[partners[uniques]])
         self._identities[rows] = np.where(has_copy, 1, shares[uniques])
         return np.asarray(first_rows)
+
+    def _add_chimeras(self, region: Region, first_rows: Ints) -> None:
+        is_apart = np.zeros(len(first_rows), np.bool_)
+        is_apart[region.uniques[self._identities[region.rows] <= 1 - LEAST_SHARE]] = True
+        found = chimeras_among(
+            region.sequences, np.flatnonzero(is_apart), np.flatnonzero(region.copies), self._threads
+        )
+        for unique, parents in zip(found.rows.tolist(), first_rows[found.parents].tolist(), strict=True):
+            rows = region.rows[region.uniques == unique]
+            self.flags[rows] |= CHIMERA
+            self.note(rows, describe_chimera(*(self.ids[parent] for parent in parents)))
 
     def _explain_flags(
         self, region: Region, is_flagged: Bools, copies: Ints, first_rows: Ints
@@ -149,6 +165,7 @@ class OutgroupRows:
             "note": self._notes[own],
             "name": names,
             "marker": markers[own],
+            "flags": flag_cells(self.flags[own]),
         }
         counts = {label: int((labels == label).sum()) for label in LABELS}
         about = {**about, "records": self._count, **counts, "regions": regions}

@@ -10,6 +10,7 @@ from nucsift.barcodes.outgroups.distances import AlignedTargets
 from nucsift.barcodes.outgroups.nearest import neighbours_among
 from nucsift.barcodes.outgroups.regions import Region
 from nucsift.barcodes.screening import pseudogenes
+from nucsift.barcodes.screening.flags import OTHER_MARKER, PSEUDOGENE
 from nucsift.barcodes.search.neighbours import MIN_OVERLAP
 from nucsift.core.arrays import Bools, Bytes, Ints, spread
 from nucsift.core.sequences import SequenceBatch
@@ -30,6 +31,7 @@ _DECAYED_SITES, _DECAYED_SHARE, _READ_END = 3, 0.15, 30
 class Fault(NamedTuple):
     note: str
     is_foreign: bool
+    flag: int = PSEUDOGENE
 
 
 def find_faults(region: Region, is_distant: Bools, threads: int | None) -> dict[int, Fault]:
@@ -42,9 +44,9 @@ def find_faults(region: Region, is_distant: Bools, threads: int | None) -> dict[
     members = region.sequences.take(np.flatnonzero((region.copies > 0) & region.alignment.is_related))
     strangers = strangers[~resembles(region.sequences.take(strangers), members, threads)]
     rows = np.flatnonzero(is_judged & region.alignment.is_related)
-    return dict.fromkeys(strangers.tolist(), Fault(UNALIGNED, is_foreign=True)) | _pseudogenes(
-        region, rows, is_distant, threads
-    )
+    return dict.fromkeys(
+        strangers.tolist(), Fault(UNALIGNED, is_foreign=True, flag=OTHER_MARKER)
+    ) | _pseudogenes(region, rows, is_distant, threads)
 
 
 def overhangs(regions: list[Region]) -> SequenceBatch:

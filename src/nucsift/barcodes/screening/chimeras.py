@@ -12,7 +12,7 @@ from nucsift.core.arrays import Bools, Ints
 _BUDGET, _CANDIDATES = 2000, 16
 # Each parent must explain this many times the differences that the two together leave.
 _EXPLAINED = 3
-_LEAST_SHARE = 0.02  # Of the sites. Conspecifics differ by less, and sometimes all at one end.
+LEAST_SHARE = 0.02  # Of the sites. Conspecifics differ by less, and sometimes all at one end.
 _COVER = 0.8
 
 
@@ -32,7 +32,7 @@ def find_chimeras(
     threads: int | None = 1,
 ) -> Chimeras:
     """One parent is the nearest record. The other is searched for with the end that is unlike that one."""
-    is_distant = neighbours.differences[:, 0] >= _LEAST_SHARE * neighbours.overlap[:, 0]
+    is_distant = neighbours.differences[:, 0] >= LEAST_SHARE * neighbours.overlap[:, 0]
     rows = np.flatnonzero(is_distant & (neighbours.breakpoints != 0))
     if not len(rows):
         return Chimeras(rows, np.empty((0, 2), np.int64))
@@ -60,7 +60,7 @@ def find_chimeras(
     whole = neighbours.take(rows[hopeful])
     gains = np.minimum(other_close - own_close, whole.differences[:, 0] - own_close - own_distant)
     is_chimera = gains >= np.maximum(FEWEST_DIFFERENCES, _EXPLAINED * (own_close + own_distant))
-    is_chimera &= gains >= _LEAST_SHARE * whole.overlap[:, 0]
+    is_chimera &= gains >= LEAST_SHARE * whole.overlap[:, 0]
     # A fragment is close at one end and silent at the other, which shows nothing.
     is_chimera &= (other_sites >= _COVER * close_sites) & (
         distant_sites >= _COVER * (whole.overlap[:, 0] - close_sites)

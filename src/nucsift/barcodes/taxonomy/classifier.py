@@ -129,7 +129,19 @@ def probabilities(candidates: CandidateTaxa, weights: Doubles) -> Doubles:
     return result
 
 
-def place(taxon_counts: TaxonCounts, weights: Doubles, searches: Searches) -> Placements:
+def favoured(candidates: CandidateTaxa, values: Doubles, priors: Doubles | None) -> Doubles:
+    """The probabilities under a prior for each taxon. It only moves them among the taxa that are seen."""
+    if priors is None:
+        return values
+    is_seen, starts = candidates.taxa > ROOT, candidates.starts[:-1]
+    weighted = values * is_seen * priors[np.maximum(candidates.taxa, ROOT)]
+    scales = np.add.reduceat(values * is_seen, starts) / (np.add.reduceat(weighted, starts) + 1e-300)
+    return np.where(is_seen, weighted * scales[candidates.decisions], values)
+
+
+def place(
+    taxon_counts: TaxonCounts, weights: Doubles, searches: Searches, priors: Doubles | None = None
+) -> Placements:
     """Walk down the taxonomy, taking the likeliest child among the neighbours at each rank."""
     shape = (searches.neighbours.size, len(weights))
     placed = Placements(np.full(shape, UNKNOWN), np.zeros(shape), np.full(shape, -1), np.full(shape, np.nan))
@@ -139,7 +151,7 @@ def place(taxon_counts: TaxonCounts, weights: Doubles, searches: Searches) -> Pl
         if not len(queries):
             break
         candidates = describe_candidates(taxon_counts, searches, queries, parents, rank)
-        values = probabilities(candidates, weights[rank])
+        values = favoured(candidates, probabilities(candidates, weights[rank]), priors)
         placed.new[queries, rank] = values[candidates.starts[:-1]]
         values[candidates.taxa <= ROOT] = 0
         best = np.flatnonzero(

@@ -1,6 +1,7 @@
 """What the readers of all library layouts return."""
 
 import re
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from nucsift.core.sequences import SequenceBatch
@@ -12,6 +13,25 @@ CLUSTER_RANKS = {"BO": "bin", "SH": "sh"}
 _CLUSTER = re.compile(r"BOLD:[A-Z]{3}\d{4}|SH\d{6,}\.\d\dFU")
 
 
+class WrittenRow(NamedTuple):
+    """A row of a table as it came. `places` has the column of each rank, or under "" that of the lineage."""
+
+    header: Sequence[str]
+    cells: Sequence[str]
+    places: Mapping[str, int]
+    sequence: int
+
+    def renamed(self, names: Mapping[str, str]) -> "WrittenRow":
+        cells = list(self.cells)
+        for rank, place in self.places.items():
+            if rank in names:
+                cells[place] = names[rank]
+            elif not rank:
+                marks = "__" in cells[place]
+                cells[place] = ";".join(f"{own[0]}__{name}" if marks else name for own, name in names.items())
+        return self._replace(cells=cells)
+
+
 class Entry(NamedTuple):
     """What a file says about one record, apart from its sequence. `cluster` is a BIN or a UNITE SH."""
 
@@ -20,6 +40,7 @@ class Entry(NamedTuple):
     marker: str = ""
     taxid: str = ""
     cluster: str = ""
+    written: WrittenRow | None = None
 
 
 Chunk = tuple[list[Entry], SequenceBatch]

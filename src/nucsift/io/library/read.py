@@ -17,7 +17,7 @@ from nucsift.core.sequences import SequenceBatch
 from nucsift.io.archives import ZIP_SIGNATURE
 from nucsift.io.fasta import read_stream
 from nucsift.io.files import PathLike, display_name, open_input
-from nucsift.io.library.entries import CLUSTER_RANKS, Chunk, Entry, cluster_in
+from nucsift.io.library.entries import CLUSTER_RANKS, Chunk, Entry, WrittenRow, cluster_in
 from nucsift.io.library.flat_files import read_flat_file
 from nucsift.io.library.headers import parse_header
 from nucsift.io.library.lineages import Label, Lineage, split_lineage
@@ -49,6 +49,8 @@ class Library:
         ranks: From the highest to the lowest. Empty if no record has a name.
         lineages: Each record's name at each rank, or "" where it is unknown.
         clusters: Each record's BIN or UNITE SH, or "".
+        written: Each record's row of its table, if that was kept.
+        is_cut: Whether the sequences were cut to an amplicon. Those without it are then empty.
         left_out: The records of other markers than the one asked for.
     """
 
@@ -59,7 +61,9 @@ class Library:
     ranks: tuple[str, ...]
     lineages: list[Lineage]
     clusters: list[str]
+    written: list[WrittenRow | None]
     left_out: int = 0
+    is_cut: bool = False
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -113,6 +117,7 @@ def read_library(
     ranks: Sequence[str] | str | None = None,
     taxdump: PathLike | None = None,
     strict: bool = True,
+    keep_columns: bool = False,
 ) -> Library:
     """Read a whole library. Each file's layout is told from its contents.
 
@@ -123,13 +128,14 @@ def read_library(
         ranks: The names of the ranks, from the highest, where the layout has none; else those to use.
         taxdump: A folder with NCBI's `names.dmp` and `nodes.dmp`, to fill the lineages.
         strict: False leaves out lineages whose ranks cannot be told, where that would stop the reading.
+        keep_columns: Keep all cells of a table.
     """
     if isinstance(source, Library):
         if any(option is not None for option in (marker, taxonomy, ranks, taxdump)):
             raise UsageError("a Library has its markers and lineages; leave out the options that set them")
         return source
     rank_names = _rank_names(ranks)
-    name, chunks = _open(source, marker, rank_names, guess=taxdump is None)
+    name, chunks = _open(source, marker, rank_names, guess=taxdump is None, keep=keep_columns)
     entries, batch, left_out = _gather(chunks, marker, name)
     split_lineage.cache_clear()
     if taxonomy is not None:
@@ -147,7 +153,9 @@ def read_library(
             raise
         used, lineages = (), [()] * len(ids)
     markers, clusters = [entry.marker for entry in entries], [entry.cluster for entry in entries]
-    return Library(name, ids, batch, markers, used, lineages, clusters, left_out)
+    return Library(
+        name, ids, batch, markers, used, lineages, clusters, [entry.written for entry in entries], left_out
+    )
 
 
 def read_records(source: LibrarySource) -> Iterator[SequenceBatch]:
@@ -177,38 +185,46 @@ def _rank_names(ranks: Sequence[str] | str | None) -> list[str] | None:
 
 
 def _open(
-    source: Any, marker: str | None, ranks: list[str] | None, *, guess: bool
+    source: Any, marker: str | None, ranks: list[str] | None, *, guess: bool, keep: bool = False
 ) -> tuple[str, Iterator[Chunk]]:
     if isinstance(source, Library):
         return source.name, iter([([Entry(name) for name in source.ids], source.batch)])
     source = normalise(source)
     if isinstance(source, Frame):
         columns = Columns(source.header, ranks, "the library")
-        return "the library", chunks_of(zip(*source.columns, strict=True), columns)
+        return "the library", chunks_of(zip(*source.columns, strict=True), columns, keep)
     if isinstance(source, Paths):
-        chunks = chain.from_iterable(_read_file(path, marker, ranks, guess) for path in source)
+        chunks = chain.from_iterable(_read_file(path, marker, ranks, guess, keep) for path in source)
         return ", ".join(map(display_name, source)), chunks
     return "the library", _with_entries(batches_of(source))
 
 
-def _read_file(path: PathLike, marker: str | None, ranks: list[str] | None, guess: bool) -> Iterator[Chunk]:
+def _read_file(
+    path: PathLike, marker: str | None, ranks: list[str] | None, guess: bool, keep: bool
+) -> Iterator[Chunk]:
     with open_input(path) as stream:
-        yield from read_chunks(stream, display_name(path), marker, ranks, guess=guess)
+        yield from read_chunks(stream, display_name(path), marker, ranks, guess=guess, keep=keep)
 
 
 def read_chunks(
-    stream: Any, name: str, marker: str | None = None, ranks: list[str] | None = None, *, guess: bool = True
+    stream: Any,
+    name: str,
+    marker: str | None = None,
+    ranks: list[str] | None = None,
+    *,
+    guess: bool = True,
+    keep: bool = False,
 ) -> Iterator[Chunk]:
     """Stream the records of one open file, in whichever layout it has."""
     head = stream.read(_HEAD_BYTES)
     if head.startswith(ZIP_SIGNATURE):
-        return read_library_table(stream, name, head, ranks)
+        return read_library_table(stream, name, head, ranks, keep)
     layout = _LAYOUT.search(head)
     if layout and layout[1]:
         return read_flat_file(Lines(stream, name, head), marker, guess=guess)
     if (layout and not _TABLE_HEADER.search(head, 0, layout.start())) or not re.search(rb"[\t,;|]", head):
         return _with_entries(read_stream(stream, name, head=head))
-    return read_library_table(stream, name, head, ranks)
+    return read_library_table(stream, name, head, ranks, keep)
 
 
 def _with_entries(batches: Iterable[SequenceBatch]) -> Iterator[Chunk]:
@@ -289,6 +305,7 @@ def _join_taxonomy(
             match.marker or entry.marker,
             match.taxid,
             match.cluster or entry.cluster,
+            entry.written,
         )
         for entry, match in zip(entries, (match or Entry("") for match in found), strict=True)
     ]

@@ -33,7 +33,7 @@ def resolve(
     numbers: dict[tuple[Label, str, str], int] = {}
     rows = [
         numbers.setdefault((label, taxid if taxdump else "", cluster if uses_clusters else ""), len(numbers))
-        for _, label, _, taxid, cluster in entries
+        for _, label, _, taxid, cluster, _ in entries
     ]
     names = _with_ranks([label for label, _, _ in numbers], ranks, file)
     _clean(names)

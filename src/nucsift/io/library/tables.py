@@ -10,7 +10,7 @@ from nucsift.core.errors import NucsiftError
 from nucsift.core.sequences import SequenceBatch
 from nucsift.io.columns import ID_COLUMNS, SEQUENCE_COLUMNS, Header, column_key
 from nucsift.io.files import PathLike
-from nucsift.io.library.entries import Chunk, Entry, cluster_in
+from nucsift.io.library.entries import Chunk, Entry, WrittenRow, cluster_in
 from nucsift.io.library.lineages import KNOWN_RANKS, PRINCIPAL_RANKS, Label, split_lineage
 from nucsift.io.library.names import clean_name, organism_label
 from nucsift.io.table_reader import TableReader, is_dna, open_table, read_table
@@ -50,6 +50,8 @@ class Columns(Header):
         used = [*self._ranks.values(), self._lineage, self._organism]
         named = [place for place in used if place is not None]
         self._names = itemgetter(*named) if named else lambda row: ()
+        others = {"": self._lineage, "species": self._organism}
+        self._places = self._ranks | {key: place for key, place in others.items() if place is not None}
         self._labels: dict[object, tuple[Label, str]] = {}
 
     def entry(self, row: Sequence[str]) -> Entry:
@@ -60,6 +62,10 @@ class Columns(Header):
         place = self._lineage if self._cluster is None else self._cluster
         cluster = cluster_in(name if place is None else row[place]) or cluster_in(name)
         return Entry(name, label, marker, taxid if self._taxid is None else row[self._taxid].strip(), cluster)
+
+    def with_row(self, row: Sequence[str]) -> Entry:
+        written = WrittenRow(self._cells, row, self._places, self.require("sequence", self.sequence))
+        return self.entry(row)._replace(written=written)
 
     def _label(self, row: Sequence[str]) -> tuple[Label, str]:
         if self._lineage is not None:
@@ -73,11 +79,11 @@ class Columns(Header):
 
 
 def read_library_table(
-    stream: BinaryIO, name: str, head: bytes, ranks: Sequence[str] | None
+    stream: BinaryIO, name: str, head: bytes, ranks: Sequence[str] | None, keep: bool = False
 ) -> Iterator[Chunk]:
     table = read_table(stream, name, {*SEQUENCE_COLUMNS, *ID_COLUMNS, *_NAMING}, head)
     if len(table.header) > 1:
-        return chunks_of(iter(table), Columns(table.header, ranks, name))
+        return chunks_of(iter(table), Columns(table.header, ranks, name), keep)
     last = [row for row in table.top_rows() if len(row) > 1][-1:]
     if last and len(last[0]) in _CRABS and is_dna(last[0][-1]):
         return chunks_of(_without_header(table, len(last[0])), Columns(_CRABS[len(last[0])], ranks, name))
@@ -87,9 +93,11 @@ def read_library_table(
     )
 
 
-def chunks_of(rows: Iterable[Sequence[str]], columns: Columns) -> Iterator[Chunk]:
+def chunks_of(rows: Iterable[Sequence[str]], columns: Columns, keep: bool = False) -> Iterator[Chunk]:
+    """With `keep`, each entry has its row."""
+    entry_of = columns.with_row if keep else columns.entry
     place = columns.require("sequence", columns.sequence)
-    records = ((columns.entry(row), row[place]) for row in rows)
+    records = ((entry_of(row), row[place]) for row in rows)
     while chunk := list(islice(records, 1024)):
         entries = [entry for entry, _ in chunk]
         sequences = ["" if len(text) < 5 and not clean_name(text) else text for _, text in chunk]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import BinaryIO
 
 import numpy as np
@@ -42,8 +43,8 @@ def save_library(
 
     Args:
         library: The records.
-        path: The FASTA file.
-        format: `sintax`, `dada2` or `qiime2`.
+        path: The FASTA file, or the table.
+        format: `sintax`, `dada2`, `qiime2` or `table`.
         taxonomy: The file of lineages, which `qiime2` keeps apart.
     """
     require_choice("format", format, defaults.LIBRARY_FORMATS)
@@ -66,6 +67,9 @@ def write_calls(stream: BinaryIO, calls: Table, ranks: Sequence[str], form: str,
 
 
 def _write_library(library: Library, form: str, fasta: BinaryIO, taxonomy: BinaryIO | None) -> None:
+    if form == "table":
+        _write_table(library, fasta)
+        return
     ids = [re.sub(r"[\s;]+", "_", name.strip("; ")) for name in library.ids]
     if form == "dada2":
         headers = [_dada2(lineage) for lineage in library.lineages]
@@ -85,6 +89,30 @@ def _write_library(library: Library, form: str, fasta: BinaryIO, taxonomy: Binar
         )
         _write_lines(taxonomy, ["Feature ID\tTaxon", *rows])
     write_fasta(fasta, SequenceBatch(headers, _DNA[library.batch.letters], library.batch.offsets))
+
+
+def _write_table(library: Library, stream: BinaryIO) -> None:
+    """TSV, with any columns of the input's own. Only a cell with a tab or a line break is quoted."""
+    plain = ("id", *(["marker"] if any(library.markers) else []), *library.ranks, "sequence")
+    headers = {id(row.header): tuple(row.header) for row in library.written if row}
+    own = list(dict.fromkeys([*headers.values(), *([] if all(library.written) and headers else [plain])]))
+    header = own[0] if len(own) == 1 else tuple(dict.fromkeys(chain.from_iterable(own)))
+    _write_lines(stream, ["\t".join(map(_quoted, header))])
+    for number, row in enumerate(library.written):
+        sequence = library.batch.sequence(number)
+        if row is None:
+            marker = [library.markers[number]] * (plain[1] == "marker")
+            names, cells = plain, [library.ids[number], *marker, *library.lineages[number], sequence]
+        else:
+            names, cells = tuple(row.header), list(row.cells)
+            cells[row.sequence] = sequence
+        if names != header:
+            cells = [dict(zip(names, cells, strict=True)).get(name, "") for name in header]
+        _write_lines(stream, ["\t".join(map(_quoted, cells))])
+
+
+def _quoted(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"' if re.search(r'^"|[\t\n]', cell) else cell
 
 
 def _write_sintax_calls(stream: BinaryIO, calls: Table, ranks: Sequence[str]) -> None:
