@@ -1,16 +1,17 @@
-"""Fit the network that scores conflicts of labels, and its thresholds, and write them into the package.
+"""Fit the weights that score conflicts of labels, and their thresholds, and write them into the package.
 
     python training/mislabel_model.py DATA
 
-Errors are planted in samples of the libraries below. Each library is then scored by a network that was fitted
-to the others, which gives the figures that are printed, and the thresholds. No sequence of the development
+Errors are planted in samples of the libraries below. Each library is then scored by a fit to the others,
+which gives the figures that are printed. No sequence of the development
 tasks is used.
 """
 
 import argparse
+import json
 import pickle
 import random
-import warnings
+import re
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
@@ -19,17 +20,16 @@ from pathlib import Path
 
 import numpy as np
 from planted_sets import read_table
-from sklearn.neural_network import MLPClassifier
+from sklearn.linear_model import LogisticRegression
 
 from nucsift.barcodes.mislabels.conflicts import find_conflicts
 from nucsift.barcodes.mislabels.evidence import describe, is_beyond_judgement
 from nucsift.barcodes.mislabels.leave_one_out import LeaveOneOut
-from nucsift.barcodes.mislabels.scoring import MODEL_PATH, Scorer
+from nucsift.barcodes.mislabels.scoring import LEVELS, WEIGHTS_PATH, levels_of
 from nucsift.barcodes.mislabels.unsound import find_unsound
 from nucsift.barcodes.taxonomy.indexed_library import index_library
 from nucsift.core.parallel import one_blas_thread
 from nucsift.io.library.read import read_library
-from nucsift.io.tensor_files import pack_shipped
 
 SOURCES = {
     "insect COI": ("insect_coi_bold", "COI", 50),
@@ -45,10 +45,12 @@ SOURCES = {
 """Each library's file, its marker, and the samples that are drawn from it."""
 RANKS = ("order", "family", "genus", "species")
 SIZES = (100, 400, 2000, 6000, 6000)
-MOST_PLANTED = 0.015  # At each rank.
-MEMBERS, HIDDEN, PENALTY = 5, 24, 1.0
-RIGHT_SUGGESTIONS = 0.98
-DOUBTS_SHOWN = 0.7
+MOST_PLANTED = 0.025  # At each rank.
+IN_COPIES = 0.12
+PENALTY = 10
+THRESHOLDS = ("wrong", "sure", "doubtful")
+RIGHT_SUGGESTIONS = 0.95
+DOUBTS_SHOWN = 0.5
 """The share of the planted conflicts below the threshold that are still called ambiguous."""
 
 
@@ -89,7 +91,7 @@ def draw_sample(records, draw):
 def plant(records, draw):
     """The records as they are labelled, and each one's true lineage.
 
-    A record takes another's label, which one time in four then loses that record. Some come in near-copies.
+    A record takes another's label, which half of the time then loses that record. Some come in near-copies.
     """
     labelled, truth, used = list(records), [names for names, _ in records], set()
     for depth in range(len(RANKS)):
@@ -104,9 +106,9 @@ def plant(records, draw):
                 continue
             used |= {row, donor}
             labelled[row] = (records[donor][0], sequence)
-            if draw.random() < 0.25:
+            if draw.random() < 0.5:
                 labelled[donor] = None
-            for _ in range(draw.choice([0, 0, 0, 0, 0, 1, 2, 3])):
+            for _ in range(draw.randint(1, 3) * (draw.random() < IN_COPIES)):
                 site = draw.randrange(len(sequence))
                 changed = sequence[:site] + draw.choice("ACGT") + sequence[site + 1 :]
                 labelled.append((records[donor][0], draw.choice([sequence, changed])))
@@ -135,40 +137,55 @@ def run_sample(data, job):
         "planted": is_planted[cases.haplotypes],
         "right": np.array(suggested, str) == np.array(true_names, str),
         "open": ~is_beyond_judgement(evidence, cases, np.ones(len(cases), np.bool_)),
+        "source": np.full(len(cases), job[0], object),
+        "level": levels_of(evidence, cases),
         "sure": cases.sureness,
         "copies": indexed.haplotypes.copies[cases.haplotypes],
     }
-    return job[0], describe(evidence, cases), facts, indexed.haplotypes.copies[is_planted].sum()
+    return describe(evidence, cases), facts
 
 
 def joined(parts):
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def fit(evidence, is_planted):
-    inputs = np.column_stack(list(evidence.values()))
-    least, most = np.quantile(inputs, [0.0005, 0.9995], axis=0)
-    weights = {"least": least, "most": most, "mean": inputs.mean(0), "scale": inputs.std(0) + 1e-6}
-    scaled = (np.clip(inputs, least, most) - weights["mean"]) / weights["scale"]
-    options = {"activation": "tanh", "alpha": PENALTY, "solver": "lbfgs", "max_iter": 60}
-    with warnings.catch_warnings(action="ignore"):  # Stopping early is meant.
-        members = [
-            MLPClassifier([HIDDEN], random_state=seed, **options).fit(scaled, is_planted)
-            for seed in range(MEMBERS)
-        ]
-    for layer, name in enumerate(("first", "second")):
-        weights[name] = np.array([member.coefs_[layer] for member in members])
-        weights[f"{name}_bias"] = np.array([member.intercepts_[layer][None] for member in members])
-    return Scorer(weights, {"inputs": list(evidence)})
+def fit(evidence, facts):
+    """Logistic regression, twice: the second time without the clearest of the libraries' own errors."""
+    inputs, is_planted = np.column_stack(list(evidence.values())), facts["planted"]
+    weights = np.zeros((LEVELS, inputs.shape[1]))
+    for level in range(LEVELS):
+        rows = np.flatnonzero(facts["level"] == level)
+        mean, scale = inputs[rows].mean(0), inputs[rows].std(0) + 1e-6
+        for _ in range(2):
+            model = LogisticRegression(C=1 / PENALTY, max_iter=300)
+            model.fit((inputs[rows] - mean) / scale, is_planted[rows], np.minimum(facts["copies"][rows], 4))
+            rows = rows[is_planted[rows] | (model.decision_function((inputs[rows] - mean) / scale) < 0)]
+        weights[level] = model.coef_[0] / scale
+    return weights
 
 
-def measure(log_odds, facts, planted, wrong_from, sure_from):
-    """F1, and the share of right suggestions."""
-    is_called = (log_odds >= wrong_from) & (facts["sure"] > sure_from) & facts["open"]
-    is_found = is_called & facts["planted"]
-    return 2 * facts["copies"][is_found].sum() / (facts["copies"][is_called].sum() + planted), facts["right"][
-        is_found
-    ].mean()
+def score(weights, evidence, facts):
+    return (np.column_stack(list(evidence.values())) * weights[facts["level"]]).sum(1)
+
+
+def measure(margins, facts, sure_from):
+    """F1 over the records in conflict, and the share of right suggestions."""
+    is_called = (margins >= 0) & (facts["sure"] > sure_from) & facts["open"]
+    is_found, copies = is_called & facts["planted"], facts["copies"]
+    f1 = 2 * copies[is_found].sum() / max(copies[is_called].sum() + copies[facts["planted"]].sum(), 1)
+    return f1, facts["right"][is_found].sum() / max(is_found.sum(), 1)
+
+
+def thresholds(scores, facts):
+    """In the order of `THRESHOLDS`: the best F1 with enough right suggestions."""
+    grid = product(np.quantile(scores, np.linspace(0.1, 0.99, 200)), (0.6, 0.7, 0.8))
+    figures = {(wrong, sure): measure(scores - wrong, facts, sure) for wrong, sure in grid}
+    wrong, sure = max(figures, key=lambda key: (min(figures[key][1], RIGHT_SUGGESTIONS), figures[key][0]))
+    return wrong, sure, np.quantile(scores[facts["planted"] & (scores < wrong)] - wrong, 1 - DOUBTS_SHOWN)
+
+
+def part(columns, rows):
+    return {name: values[rows] for name, values in columns.items()}
 
 
 def main():
@@ -186,31 +203,36 @@ def main():
             samples = list(pool.map(partial(run_sample, options.data), jobs))
         if options.cache:
             options.cache.write_bytes(pickle.dumps(samples))
-    held_out = {}
+    evidence, facts = (joined([sample[place] for sample in samples]) for place in range(2))
+
+    def fitted(rows):
+        own, truth = part(evidence, rows), part(facts, rows)
+        weights = fit(own, truth)
+        scores, levels = score(weights, own, truth), truth["level"]
+        return weights, np.array(
+            [thresholds(scores[levels == one], part(truth, levels == one)) for one in range(LEVELS)]
+        )
+
+    print("| Held-out library | Species | Genus | Above | Right suggestion |\n|---|---|---|---|---|")
     for name in SOURCES:
-        others, own = ([one for one in samples if (one[0] == name) == is_own] for is_own in (False, True))
-        scorer = fit(joined([one[1] for one in others]), joined([one[2] for one in others])["planted"])
-        log_odds = scorer.log_odds(joined([one[1] for one in own]))
-        held_out[name] = log_odds, joined([one[2] for one in own]), sum(one[3] for one in own)
-    grid = product(np.arange(-1.5, 1.5, 0.1).round(1).tolist(), np.arange(0.4, 0.95, 0.05).round(2).tolist())
-    means = {pair: np.mean([measure(*own, *pair) for own in held_out.values()], axis=0) for pair in grid}
-    best = max(means, key=lambda pair: (min(means[pair][1], RIGHT_SUGGESTIONS), means[pair][0]))
-    missed = np.concatenate(
-        [odds[facts["planted"] & (odds < best[0])] for odds, facts, _ in held_out.values()]
-    )
-    thresholds = {
-        "wrong_from": best[0],
-        "sure_from": best[1],
-        "doubtful_from": np.quantile(missed, 1 - DOUBTS_SHOWN),
+        is_own = facts["source"] == name
+        weights, limits = fitted(~is_own)
+        (wrong, sure, _), cells = limits[facts["level"]].T, []
+        margins = score(weights, evidence, facts) - wrong
+        for rows in (is_own & (facts["level"] == level) for level in range(LEVELS)):
+            f1, _ = measure(margins[rows], part(facts, rows), sure[rows])
+            cells.append(f"{100 * f1:.0f}" if facts["planted"][rows].sum() >= 20 else "")
+        _, right = measure(margins[is_own], part(facts, is_own), sure[is_own])
+        print("|", name, "|", " | ".join(cells), f"| {100 * right:.1f} |")
+    weights, limits = fitted(slice(None))
+    tables = {
+        "weights": zip(evidence, weights.T, strict=True),
+        "thresholds": zip(THRESHOLDS, limits.T, strict=True),
     }
-    for name, own in held_out.items():
-        print("{}: F1 {:.1%}, right suggestions {:.1%}".format(name, *measure(*own, *best)))
-    print(
-        thresholds,
-        f"mean F1 {means[best][0]:.1%}, from {sum(len(own[0]) for own in held_out.values()):,} conflicts",
+    text = json.dumps(
+        {key: {name: row.round(3).tolist() for name, row in rows} for key, rows in tables.items()}, indent=2
     )
-    scorer = fit(joined([one[1] for one in samples]), joined([one[2] for one in samples])["planted"])
-    MODEL_PATH.write_bytes(pack_shipped(scorer.weights, scorer.about | thresholds))
+    WEIGHTS_PATH.write_text(re.sub(r"\[[^]]*]", lambda row: json.dumps(json.loads(row[0])), text) + "\n")
 
 
 if __name__ == "__main__":

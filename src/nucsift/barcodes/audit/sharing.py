@@ -14,6 +14,8 @@ CROWD, UNRESOLVED, DISSENTER = range(3)
 # A name outvotes another with this many times its records. With this many records, or in a tie of this many
 # species, the sharing is the marker's failing and no slip.
 _MANY = 3
+# So it is for any two congeners, in a library where this share of the species have such a twin.
+_OFTEN, _FEWEST_SHARING = 0.15, 20
 
 
 def shared_haplotypes(evidence: LeaveOneOut, is_wrong: Bools) -> Iterator[tuple[int, int, int, list[int]]]:
@@ -37,6 +39,9 @@ def shared_haplotypes(evidence: LeaveOneOut, is_wrong: Bools) -> Iterator[tuple[
     names = 1 + np.bincount(np.unique(first << 32 | theirs) >> 32, minlength=len(copies))[first]
     is_low = ranks >= len(taxonomy.ranks) - 2
     is_unresolved = is_low & ((own >= _MANY) | (is_typical & (names >= _MANY)))
+    is_congeneric = ranks == len(taxonomy.ranks) - 1
+    if len(np.unique(ours[is_congeneric])) > max(_OFTEN * taxonomy.groups[-1], _FEWEST_SHARING):
+        is_unresolved |= is_congeneric & is_typical
     standings = np.where(own >= _MANY * other, CROWD, np.where(is_unresolved, UNRESOLVED, DISSENTER))
     order = np.lexsort((second, ranks, -standings, first))
     for start, stop in pairwise([*np.flatnonzero(np.diff(first[order], prepend=-1)).tolist(), len(order)]):

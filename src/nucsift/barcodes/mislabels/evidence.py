@@ -13,7 +13,7 @@ _UNALIGNED = 0.35  # About the distance at which alignment gives out.
 
 
 def describe(evidence: LeaveOneOut, cases: Conflicts) -> dict[str, Doubles]:
-    """The network's inputs, mostly as logarithms. None counts the library's clear errors."""
+    """What the score weighs, mostly as logarithms."""
     taxonomy, rows, counts, neighbours = (
         evidence.taxonomy,
         cases.haplotypes,
@@ -46,27 +46,22 @@ def describe(evidence: LeaveOneOut, cases: Conflicts) -> dict[str, Doubles]:
     is_whole = (fitting == 0) | (cases.ranks == last)
     known = np.sort(pairs[is_whole])
     repeats = np.searchsorted(known, pairs, "right") - np.searchsorted(known, pairs) - is_whole
-    weak = np.bincount(cases.ranks, cases.odds < 1, last + 1)[cases.ranks]
     species_records = np.where(
         labels[:, -1] == UNKNOWN, counts.copies[rows], counts.all_records(labels[:, -1])
     )
+    third = np.log(np.where(is_rival | is_own, _UNALIGNED, distances).min(1, initial=1) / distance)
+    copies, own_distance = np.log(np.minimum(counts.copies[rows], 4)), np.fmax(from_species, distance)
+    weak, strong = np.count_nonzero(cases.odds < 1), np.count_nonzero(cases.odds > 10)
     described = {
-        "species rank": cases.ranks == last,
-        "genus rank": cases.ranks == last - 1,
         "odds": np.arcsinh(np.minimum(np.log(cases.odds), 25) / 2),
         "sureness": -np.log(1.005 - cases.sureness),
         "sureness of the species": cases.placed.probabilities[:, -1],
         "distance": np.log(distance),
-        "sites": np.log(neighbours.overlap[rows, cases.nearest_columns] + 1.0),
-        "identical": neighbours.differences[rows, cases.nearest_columns] == 0,
         "supporters": np.log1p((is_rival & is_close).sum(1)),
-        "own supporters": np.log1p((is_own & is_close).sum(1)),
-        "distance of a third taxon": np.log(
-            np.where(is_rival | is_own, _UNALIGNED, distances).min(1, initial=1) / distance
-        ),
+        "distance of a third taxon": third,
+        "tied with a third": third < 0.3,
         "conspecifics that fit": np.log1p(np.minimum(fitting, 8)),
-        "conspecifics that do not": np.log1p(misfits),
-        "share of the species": np.log(counts.copies[rows] / species_records),
+        "share of the species": np.log(np.maximum(counts.copies[rows] / species_records, 0.05)),
         "distance from conspecifics": np.nan_to_num(np.log(from_species / distance)),
         "no conspecific to compare": np.isnan(from_species),
         "distance from its taxon": np.nan_to_num(np.log(from_given / distance)),
@@ -77,14 +72,17 @@ def describe(evidence: LeaveOneOut, cases: Conflicts) -> dict[str, Doubles]:
         ),
         "repeats": np.log1p(repeats),
         "records of the rival": np.log1p(np.minimum(counts.records[rivals], 10)),
-        "copies of the rival": np.log(np.minimum(counts.copies[nearest], 10)),
-        "the rival's distance from its species": np.nan_to_num(np.log(from_rival_species / 0.01)),
         "doubt of the rival": np.log(np.clip(evidence.suspicion[nearest], 1e-4, 100)),
+        # The rival has one haplotype close by, with no better claim than this one.
+        "one against one": ((is_rival & is_close).sum(1) == 1)
+        & (np.isnan(from_given) | (from_rival_species > evidence.divergent_distance())),
         "contested": evidence.contested[rows],
-        "copies": np.log(counts.copies[rows]),
+        "copies": copies,
+        "copies near conspecifics": copies * (own_distance < 0.04),
+        "near its species": (own_distance < _SAME) & (fitting > 0),
+        "weak conflicts in the library": np.full(len(cases), np.log((weak + 1) / (strong + 1))),
+        "conflicts in the library": np.full(len(cases), np.log(np.clip(len(cases), 1, 2000))),
         "synonym": has_synonym(taxonomy, cases),
-        "discord of the library": np.log((weak + 0.5) / (neighbours.size + 100)),
-        "usual distance in a species": np.full(len(cases), np.log(evidence.conspecific_distance(0.75))),
     }
     return {name: np.asarray(values, np.float64) for name, values in described.items()}
 

@@ -1,14 +1,15 @@
 """Telling wrong labels from the places where a marker or a classification disagrees with its taxa.
 
-Every library has such places: species that share haplotypes, genera that are not monophyletic. A small
-network weighs the evidence on each conflict. `training/mislabel_model.py` fits it, and its thresholds, to
-errors that are planted in public libraries.
+Every library has such places: species that share haplotypes, genera that are not monophyletic. A weighted sum
+of its evidence scores each conflict. `training/mislabel_model.py` fits the weights and the thresholds to
+errors that are planted in public libraries, and writes them to `weights.json`.
 """
 
+import json
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,30 +17,19 @@ from nucsift.barcodes.mislabels.conflicts import Conflicts, find_conflicts
 from nucsift.barcodes.mislabels.evidence import describe, is_beyond_judgement
 from nucsift.barcodes.mislabels.leave_one_out import LeaveOneOut
 from nucsift.core.arrays import Bools, Doubles, Ints
-from nucsift.io import tensor_files
 
-MODEL_PATH = Path(__file__).with_name("models") / "mislabels.safetensors"
-
-
-class Scorer(NamedTuple):
-    """An ensemble, with its members along the first axis. `about` has its `inputs` and thresholds."""
-
-    weights: dict[str, Any]
-    about: dict[str, Any]
-
-    def log_odds(self, evidence: dict[str, Doubles]) -> Doubles:
-        weights = self.weights
-        inputs = np.column_stack([evidence[name] for name in self.about["inputs"]])
-        inputs = np.clip(inputs, weights["least"], weights["most"])
-        hidden = np.tanh(
-            (inputs - weights["mean"]) / weights["scale"] @ weights["first"] + weights["first_bias"]
-        )
-        return np.asarray((hidden @ weights["second"] + weights["second_bias"]).mean(axis=0)[:, 0])
+WEIGHTS_PATH = Path(__file__).with_name("weights.json")
+LEVELS = 3
+"""Each weight and threshold has a value for the lowest rank, for the next, and for all above."""
 
 
 @cache
-def shipped_scorer() -> Scorer:
-    return Scorer(*tensor_files.read_shipped(MODEL_PATH))
+def _shipped() -> Any:
+    return json.loads(WEIGHTS_PATH.read_text())
+
+
+def levels_of(evidence: LeaveOneOut, conflicts: Conflicts) -> Ints:
+    return np.minimum(len(evidence.taxonomy.ranks) - 1 - conflicts.ranks, LEVELS - 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,12 +57,15 @@ class LabelScores:
 
 def score_labels(evidence: LeaveOneOut, doubted: Ints) -> LabelScores:
     """Judge the given haplotypes, in rising order; the others are taken to fit their labels."""
-    by_rank, scorer = evidence.odds(doubted), shipped_scorer()
-    odds = np.zeros(len(evidence.targets))
+    by_rank, odds = evidence.odds(doubted), np.zeros(len(evidence.targets))
     odds[doubted] = by_rank.sum(1)
     conflicts = find_conflicts(evidence, doubted, by_rank)
-    log_odds = scorer.log_odds(describe(evidence, conflicts))
-    margins = log_odds - scorer.about["wrong_from"]
-    is_wrong = (margins >= 0) & (conflicts.sureness > scorer.about["sure_from"])
+    levels, weights = levels_of(evidence, conflicts), _shipped()["weights"]
+    scores = sum(
+        np.take(weights[name], levels) * values for name, values in describe(evidence, conflicts).items()
+    )
+    limits = {name: np.take(values, levels) for name, values in _shipped()["thresholds"].items()}
+    margins = scores - limits["wrong"]
+    is_wrong = (margins >= 0) & (conflicts.sureness > limits["sure"])
     is_wrong &= ~is_beyond_judgement(evidence, conflicts, is_wrong)
-    return LabelScores(odds, conflicts, margins, is_wrong, log_odds >= scorer.about["doubtful_from"])
+    return LabelScores(odds, conflicts, margins, is_wrong, margins >= limits["doubtful"])
