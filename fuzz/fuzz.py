@@ -24,11 +24,14 @@ from nucsift.io.tensor_files import checksum
 
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
 from nucsift import NucsiftError, identify_barcodes, load_reference, save_reference
+from nucsift.barcodes.decisions import read_decisions
 from nucsift.barcodes.identify import reference_file
 from nucsift.cli.main import main as run_command
 from nucsift.coding import model_file
 from nucsift.io import peer_calls
+from nucsift.io.counts import read_counts
 from nucsift.io.library.read import read_library
+from nucsift.io.library.species_lists import read_species
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -79,6 +82,15 @@ def workbook(path):
     """The data is the sheet of a real workbook."""
     path.write_bytes(zipped(blank_workbook() | {"xl/worksheets/sheet1.xml": path.read_bytes()}))
     read_library(path)
+
+
+def study(path):
+    """The data is a table of counts, a list of species and a table of decisions."""
+    with contextlib.suppress(NucsiftError):
+        read_counts(path).of(["a", "b"], ["ACGT", "ACGA"])
+    with contextlib.suppress(NucsiftError):
+        read_species(path, ["Gadus morhua"])
+    read_decisions(path, read_library({"a": "ACGT"}, taxonomy={"a": "g__Gadus;s__morhua"}))
 
 
 def taxdump(path):
@@ -158,6 +170,11 @@ def seeds(target):
             b"2\t|\tGadus\t|\t\t|\tscientific name\t|\n3\t|\tGadus morhua\t|\t\t|\tscientific name\t|\n%"
             b"1\t|\t1\t|\tno rank\t|\n2\t|\t1\t|\tgenus\t|\n3\t|\t2\t|\tspecies\t|\n%9\t|\t3\t|\n"
         ],
+        "study": [
+            b"id\tS1\na\t1\nb\t2.0\n",
+            b"genus,species\nGadus,morhua\n",
+            b"id,decision,name\na,rename,Gadus ogac\n",
+        ],
         "workbook": [blank_workbook()["xl/worksheets/sheet1.xml"]],
         "reference": [bytes(range(20))],
     }[target]
@@ -173,6 +190,7 @@ TARGETS = {
     "model": model,
     "library": library,
     "workbook": workbook,
+    "study": study,
     "taxdump": taxdump,
     "reference": reference,
 }

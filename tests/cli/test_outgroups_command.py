@@ -21,7 +21,7 @@ def fasta(path):
 
 def test_the_example(cli, family, tmp_path):
     outcome = cli("outgroups", family, "--summary", tmp_path / "summary.json")
-    header = "id length label score p_value nearest_id nearest_identity note name marker"
+    header = "id length label score p_value nearest_id nearest_identity note name marker flags"
     assert " ".join(outcome.rows[0]) == header
     assert [row["id"] for row in outcome.rows] == [name.split()[0] for name in fasta(family)]
     assert flagged(outcome.rows) == PLANTED

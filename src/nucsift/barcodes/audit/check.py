@@ -9,7 +9,6 @@ import numpy as np
 
 from nucsift.barcodes.amplicons import cut_to_amplicon, parse_primers
 from nucsift.barcodes.audit.clean import plan_cleaning
-from nucsift.barcodes.audit.decisions import DecisionSource, read_decisions
 from nucsift.barcodes.audit.species import MarkerEvidence
 from nucsift.barcodes.audit.verdicts import (
     MISLABELLED,
@@ -19,6 +18,7 @@ from nucsift.barcodes.audit.verdicts import (
     first_conflict,
     give_verdicts,
 )
+from nucsift.barcodes.decisions import DecisionSource, read_decisions
 from nucsift.barcodes.mislabels.leave_one_out import LeaveOneOut
 from nucsift.barcodes.mislabels.scoring import score_labels
 from nucsift.barcodes.mislabels.unsound import Unsound, find_unsound

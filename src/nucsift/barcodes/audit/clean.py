@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nucsift.barcodes.audit.decisions import DROP, RENAME, Decision
 from nucsift.barcodes.audit.verdicts import MISLABELLED
+from nucsift.barcodes.decisions import DROP, RENAME, Decision
 from nucsift.core.arrays import Ints
 from nucsift.core.errors import NucsiftError, UsageError
 from nucsift.core.table import Table

@@ -37,7 +37,7 @@ _MISLABEL_BUDGET, _MISLABEL_CANDIDATES = 2000, 25
 # Haplotypes with lower odds of being wrong are not judged again.
 _DOUBT = 0.001
 _NOISE = 0.01
-_UNEXPECTED = 0.02  # The prior of a species that a list lacks, against one on it.
+_UNEXPECTED = 0.005  # The prior of a species that a list lacks, against one on it.
 _LIMIT_WIDTH = 0.005
 _CALIBRATION_EDGES = (0.0, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99, 1.0)
 log = logging.getLogger(__name__)

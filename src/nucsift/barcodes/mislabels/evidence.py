@@ -102,10 +102,13 @@ def is_beyond_judgement(evidence: LeaveOneOut, cases: Conflicts, is_wrong: Bools
         species != UNKNOWN
     )
     is_slip = evidence.neighbours.identity(cases.haplotypes, cases.nearest_columns) >= 1 - _SAME
-    is_slip &= nearest_within(evidence, cases.haplotypes, cases.given(taxonomy))[1] < 1 - _FAR
+    own = nearest_within(evidence, cases.haplotypes, cases.given(taxonomy))[1]
+    is_slip &= own < 1 - _FAR
     is_unsettled: Bools = is_whole & (
         (cases.ranks == last) | ((cases.ranks == last - 1) & (records > 1) & ~is_slip)
     )
+    # Young species share haplotypes, so a record that is as near its own as is usual may be rightly named.
+    is_unsettled |= (cases.ranks == last) & (1 - own <= evidence.conspecific_distance(0.75))
     placed = cases.placed.taxa[:, last]
     for row in np.flatnonzero(is_wrong & (species != UNKNOWN) & (placed != UNKNOWN)).tolist():
         is_unsettled[row] |= are_spellings(taxonomy.names[species[row]], taxonomy.names[placed[row]])

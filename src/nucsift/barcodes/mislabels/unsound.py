@@ -12,6 +12,8 @@ from nucsift.barcodes.screening.off_marker import find_off_marker
 from nucsift.barcodes.taxonomy.tree import as_ranges
 from nucsift.core.arrays import Ints
 
+_AT_HOME = 0.98  # A record that is more like another than this is not thrown away as a chimera.
+
 
 class Unsound(NamedTuple):
     """Each haplotype's flags, and the reasons that its verdict's note does not give."""
@@ -34,6 +36,7 @@ def find_unsound(evidence: LeaveOneOut, threads: int | None) -> Unsound:
     copies = evidence.taxon_counts.copies
     is_vouched = (np.bincount(targets.groups)[targets.groups] > 1) & ~np.isin(everyone, rows)
     is_kept = ((copies[parents] >= copies[rows, None]) | is_vouched[parents]).all(1)
+    is_kept &= evidence.neighbours.identity(rows, 0 * rows) <= _AT_HOME
     flags[rows[is_kept]] |= CHIMERA
     for row, pair in zip(rows[is_kept].tolist(), parents[is_kept].tolist(), strict=True):
         reasons[row] = describe_chimera(*map(taxonomy.lowest_name, pair))

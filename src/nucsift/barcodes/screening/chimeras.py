@@ -9,11 +9,15 @@ from nucsift.barcodes.search.neighbours import Neighbours, Targets
 from nucsift.barcodes.search.packed import Packed
 from nucsift.core.arrays import Bools, Ints
 
-_BUDGET, _CANDIDATES = 2000, 16
+LEAST_SHARE = 0.012
+"""Of the sites, by which a chimera differs from each parent. Conspecifics may differ so at one end."""
+
+_BUDGET, _CANDIDATES = 2000, 12
 # Each parent must explain this many times the differences that the two together leave.
-_EXPLAINED = 3
-LEAST_SHARE = 0.02  # Of the sites. Conspecifics differ by less, and sometimes all at one end.
-_COVER = 0.8
+_EXPLAINED = 2
+# A nearest record that covers less of a query shows no breakpoint, so these shares of its ends are tried.
+_COVER, _END = 0.85, 0.35
+_LONGEST = 5000  # No amplicon is longer.
 
 
 class Chimeras(NamedTuple):
@@ -31,42 +35,37 @@ def find_chimeras(
     allowed: Bools,
     threads: int | None = 1,
 ) -> Chimeras:
-    """One parent is the nearest record. The other is searched for with the end that is unlike that one."""
-    is_distant = neighbours.differences[:, 0] >= LEAST_SHARE * neighbours.overlap[:, 0]
-    rows = np.flatnonzero(is_distant & (neighbours.breakpoints != 0))
+    """Each end's nearest record is a parent, if it is much nearer there than the other end's."""
+    overlap, differences = neighbours.overlap[:, 0], neighbours.differences[:, 0]
+    is_partial = (overlap > 0) & (overlap < _COVER * queries.lengths) & (queries.lengths <= _LONGEST)
+    has_break = (neighbours.breakpoints != 0) & (differences >= LEAST_SHARE * overlap)
+    rows = np.flatnonzero(has_break | is_partial)
     if not len(rows):
         return Chimeras(rows, np.empty((0, 2), np.int64))
-    points, own = neighbours.breakpoints[rows].astype(np.int64), queries.take(rows)
-    sites, is_first = np.abs(points), points < 0
-    distant = own.cut(np.where(is_first, 0, sites), np.where(is_first, sites, own.lengths))
-    close = own.cut(np.where(is_first, sites, 0), np.where(is_first, own.lengths, sites))
-    found = targets.search(
-        distant, excluded[rows], allowed, _BUDGET, threads, most_candidates=_CANDIDATES, whole=True
+    own, sites = queries.take(rows), np.abs(neighbours.breakpoints[rows]).astype(np.int64)
+    left_ends = np.where(has_break[rows], sites, (_END * own.lengths).astype(np.int64))
+    parts = (
+        own.cut(0 * sites, left_ends),
+        own.cut(np.where(has_break[rows], sites, own.lengths - left_ends), own.lengths),
     )
-    first, second = neighbours.targets[rows, 0].astype(np.int64), found.targets[:, 0].astype(np.int64)
-    hopeful = np.flatnonzero(
-        (second >= 0)
-        & (targets.groups[first] != targets.groups[second])
-        & ((_EXPLAINED + 1) * found.differences[:, 0] <= neighbours.differences[rows, 0])
-    )
-
-    def compare(part: Packed, parents: Ints) -> tuple[Ints, Ints]:
-        within = np.column_stack([parents[hopeful], parents[hopeful] + 1])
-        pairs = targets.search(part.take(hopeful), np.zeros_like(within), allowed, _BUDGET, threads, within)
-        return pairs.differences[:, 0].astype(np.int64), pairs.overlap[:, 0].astype(np.int64)
-
-    (own_close, close_sites), (other_close, other_sites) = compare(close, first), compare(close, second)
-    own_distant, distant_sites = found.differences[hopeful, 0], found.overlap[hopeful, 0]
-    whole = neighbours.take(rows[hopeful])
-    gains = np.minimum(other_close - own_close, whole.differences[:, 0] - own_close - own_distant)
-    is_chimera = gains >= np.maximum(FEWEST_DIFFERENCES, _EXPLAINED * (own_close + own_distant))
-    is_chimera &= gains >= LEAST_SHARE * whole.overlap[:, 0]
-    # A fragment is close at one end and silent at the other, which shows nothing.
-    is_chimera &= (other_sites >= _COVER * close_sites) & (
-        distant_sites >= _COVER * (whole.overlap[:, 0] - close_sites)
-    )
-    kept = hopeful[is_chimera]
-    return Chimeras(rows[kept], np.column_stack([first[kept], second[kept]]))
+    found = [
+        targets.search(
+            part, excluded[rows], allowed, _BUDGET, threads, most_candidates=_CANDIDATES, whole=True
+        )
+        for part in parts
+    ]
+    parents = np.column_stack([end.targets[:, 0] for end in found]).astype(np.int64)
+    kept = np.flatnonzero((parents >= 0).all(1) & (np.diff(targets.groups[parents])[:, 0] != 0))
+    left = sum(end.differences[kept, 0] for end in found)
+    least = np.maximum(np.maximum(FEWEST_DIFFERENCES, _EXPLAINED * left), LEAST_SHARE * own.lengths[kept])
+    is_chimera = np.ones(len(kept), np.bool_)
+    for part, end, others in zip(parts, found, parents[kept, ::-1].T, strict=True):
+        within = np.column_stack([others, others + 1])
+        other = targets.search(part.take(kept), 0 * within, allowed, _BUDGET, threads, within)
+        # A fragment is silent where it ends, so the two are compared over as many sites.
+        scale = np.minimum(end.overlap[kept, 0] / np.maximum(other.overlap[:, 0], 1), 1)
+        is_chimera &= scale * other.differences[:, 0] - end.differences[kept, 0] >= least
+    return Chimeras(rows[kept[is_chimera]], parents[kept[is_chimera]])
 
 
 def describe_chimera(first: str, second: str) -> str:
