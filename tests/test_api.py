@@ -125,7 +125,7 @@ def test_reports_of_results_in_memory(tmp_path):
     nucsift.write_report(classify_transcripts("transcripts.fasta", format="cpat"), "coding.html")
     nucsift.write_report(nucsift.identify_barcodes("queries.fasta", "library.tsv"), "identify.html")
     assert "5 of 10 transcripts" in (tmp_path / "coding.html").read_text()
-    assert "new_genus" in (tmp_path / "identify.html").read_text()
+    assert "of 6 queries named" in (tmp_path / "identify.html").read_text()
 
 
 def test_what_cannot_apply_or_would_replace_an_input_is_an_error(tmp_path):

@@ -29,7 +29,9 @@ class Decision(NamedTuple):
     lineage: Lineage = ()
 
 
-def read_decisions(source: DecisionSource, library: Library) -> dict[int, Decision]:
+def read_decisions(
+    source: DecisionSource, library: Library, *, with_names: bool = True
+) -> dict[int, Decision]:
     """By row of the library."""
     rows: dict[str, list[int]] = {}
     for row, name in enumerate(library.ids):
@@ -46,9 +48,14 @@ def read_decisions(source: DecisionSource, library: Library) -> dict[int, Decisi
         if action not in ACTIONS:
             raise NucsiftError(f"{place}: {action[:20]!r} is no decision; write keep, drop or rename")
         decision = Decision(
-            action, _lineage(new_name, taxa, library.ranks, place) if action == RENAME and new_name else ()
+            action,
+            _lineage(new_name, taxa, library.ranks, place)
+            if action == RENAME and new_name and with_names
+            else (),
         )
-        for row in (row for row in rows[name] if marker in ("", library.markers[row])):
+        for row in (
+            row for row in rows[name] if marker in ("", library.markers[row]) or len(rows[name]) == 1
+        ):
             if decisions.setdefault(row, decision) != decision:
                 raise NucsiftError(f"{place}: {name[:60]!r} has two different decisions; keep one")
     return decisions

@@ -85,6 +85,7 @@ def command(
         reads=reads,
         cutoff=cutoff,
         sequences=False,
+        evidence=run.has_report,
         format=layout,
         output=run.output,
         threads=run.threads,

@@ -38,6 +38,7 @@ def _sizes(text: str) -> tuple[int, ...]:
 @click.option("--marker", metavar="NAME", help="Use only this marker's records.")
 @click.option("--aligned", is_flag=True, help="The input is an alignment; use it as it is.")
 @click.option("--alignment", type=OUTPUT, help="Write the alignment here, as FASTA.")
+@click.option("--decisions", type=INPUT, help="A table of ids to keep in, or drop from, --ingroup.")
 @click.option("--ingroup", type=OUTPUT, help="Write the ingroup's records here, as FASTA.")
 @click.option("--outgroup", type=OUTPUT, help="Write the flagged records here, as FASTA.")
 @click.option(
@@ -71,6 +72,7 @@ def command(
     marker: str | None,
     aligned: bool,
     alignment: str | None,
+    decisions: str | None,
     ingroup: str | None,
     outgroup: str | None,
     **network: Any,
@@ -89,6 +91,7 @@ def command(
         marker=marker,
         aligned=aligned,
         autoencoder=nucsift.AutoencoderSettings(**chosen) if chosen else None,
+        decisions=decisions,
         ingroup=run.file(ingroup),
         outgroup=run.file(outgroup),
         alignment=run.file(alignment),

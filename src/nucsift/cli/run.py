@@ -78,6 +78,10 @@ class Run:
     def output(self) -> BinaryIO:
         return self._stream(self.options["output"])
 
+    @property
+    def has_report(self) -> bool:
+        return self.options.get("report") is not None
+
     def file(self, path: str | None) -> BinaryIO | None:
         """The open stream for the value of an option of type `OUTPUT`."""
         return None if path is None else self._stream(path)

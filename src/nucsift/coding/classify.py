@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 from itertools import chain, islice
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -53,6 +53,7 @@ class _Batch(NamedTuple):
     table: Table
     texts: dict[str, bytes]
     proteins: int
+    explanation: dict[str, Any]
 
 
 def classify_transcripts(
@@ -67,6 +68,7 @@ def classify_transcripts(
     reads: str = defaults.AUTO,
     cutoff: float = defaults.CUTOFF,
     sequences: bool = False,
+    evidence: bool = False,
     format: str = defaults.CODING_FORMAT,
     output: Destination | None = None,
     genes: Destination | bool | None = None,
@@ -95,6 +97,7 @@ def classify_transcripts(
         reads: `raw` for uncorrected long reads, and `accurate` for anything else. `auto` learns which.
         cutoff: The least probability that is called coding.
         sequences: Add the columns `cds` and `protein`, for every record with an ORF.
+        evidence: Keep what `write_report` needs to show and explain every transcript.
         format: The table's columns: `nucsift`, `cpat` or `cpc2`.
         output: Write the rows here as they are made, and keep none, so that memory does not grow.
         genes: True puts one call for each gene in `details["genes"]`. A path also writes them.
@@ -145,7 +148,9 @@ def classify_transcripts(
         reading = learn_reading(sample, strand, code, reads)
         batches = chain(list(islice(batches, 1)), batches)  # The genome is read while `known` is.
         settings = Settings(loaded, reading, cutoff, annotation() if annotation else None, found)
-        run = _Run(settings, streams, writer, format, sequences=sequences, genes=bool(genes))
+        run = _Run(
+            settings, streams, writer, format, sequences=sequences, genes=bool(genes), evidence=evidence
+        )
         for batch in ordered_map(run.classify, batches, threads):
             run.add(batch)
         return run.finish()
@@ -163,11 +168,12 @@ class _Run:
         *,
         sequences: bool,
         genes: bool,
+        evidence: bool,
     ) -> None:
         self._settings, self._streams, self._writer = settings, streams, writer
         self._layout, self._sequences = layout, sequences
         self._genes = GeneCalls() if genes else None
-        self._overview, self._isoforms = Overview(settings.cutoff), Isoforms()
+        self._overview, self._isoforms = Overview(settings, evidence=evidence), Isoforms()
         self._tables: list[Table] = []
         self._annotated: list[tuple[Sequence[TranscriptModel], Table]] = []
         self._labels, self._biotypes = np.zeros(len(LABELS), np.int64), np.zeros(len(BIOTYPES), np.int64)
@@ -184,10 +190,10 @@ class _Run:
         if self._writer is not None:
             texts["table"] = format_rows(table)
         if _OF_ORFS.keys().isdisjoint(self._streams):
-            return _Batch(calls, table, texts, 0)
+            return _Batch(calls, table, texts, 0, self._overview.explain(calls))
         listed = list_orfs(calls, self._settings)
         texts |= {name: export(calls, listed) for name, export in _OF_ORFS.items() if name in self._streams}
-        return _Batch(calls, table, texts, len(listed.sequences))
+        return _Batch(calls, table, texts, len(listed.sequences), self._overview.explain(calls))
 
     def add(self, batch: _Batch) -> None:
         calls = batch.calls
@@ -208,7 +214,7 @@ class _Run:
             self._annotated.append((calls.records.models, calls.table))
         if self._genes is not None:
             self._genes.add(calls)
-        self._overview.add(calls)
+        self._overview.add(calls, batch.explanation)
         self._chromosomes.update(model.chromosome for model in calls.records.models or ())
         self._labels += np.bincount(calls.labels, minlength=len(LABELS))
         self._biotypes += np.bincount(calls.biotypes, minlength=len(BIOTYPES))
@@ -223,6 +229,7 @@ class _Run:
             settings.hits.require_fit()
         if self._writer is not None:
             self._writer.finish(isoforms)
+        self._overview.isoforms = isoforms
         mark_isoforms(self._tables, isoforms)
         mark_isoforms([table for _, table in self._annotated], isoforms)
         self._biotypes[[LNCRNA, NONCODING_ISOFORM]] += -len(isoforms), len(isoforms)

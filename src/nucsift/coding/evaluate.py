@@ -181,6 +181,7 @@ def _measure(
     )
     yield from ((metric, *estimate) for metric, estimate in estimates.items())
     plain = {"calibration_error": metrics.calibration_error(truth, classifier.probability)}
+    plain["error"] = metrics.balanced_error(truth, classifier.called)
     if classifier is not first:
         test = metrics.mcnemar(first.called == truth, classifier.called == truth)
         plain |= {f"mcnemar_{field}": value for field, value in test._asdict().items()}

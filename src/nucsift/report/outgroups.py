@@ -1,42 +1,67 @@
 """The page of `outgroups`."""
 
-from collections.abc import Iterator
+from collections import Counter
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from nucsift.core.arrays import Ints
+from nucsift.core.shortlist import REPORTED_ROWS
 from nucsift.core.table import Table
-from nucsift.report.page import BLUE, GREY, ORANGE, Listing, Page, Pair, Pairs, Plot, count_of
+from nucsift.report.page import BLUE, GREY, ORANGE, Listing, Page, Plot, count_of
 from nucsift.report.plots import draw
 
 _CLASSES = (("ingroup", BLUE), ("outgroup", ORANGE))
-_MAX_REGIONS = 4
-_MAX_PAIRS = 100
-_MAX_SITES = 5000
+_MOST_REGIONS = 4
 
 
 def outgroups_page(result: Table) -> Page:
-    about, labels = result.about, np.array(result["label"])
-    order = np.argsort(-np.asarray(result["score"]), kind="stable")
-    flagged, unscored, others = (
-        order[labels[order] == label] for label in ("outgroup", "unscored", "ingroup")
-    )
+    about, evidence, regions = result.about, result.details["evidence"], result.about["regions"]
+    labels = np.array(result["label"])
+    rows = np.lexsort((-np.asarray(result["score"]), labels != "unscored", labels != "outgroup"))[
+        :REPORTED_ROWS
+    ]
+    listed, records = result.take(rows), count_of(about["records"], "record")
+    listed |= {
+        rank: [evidence.lineages[row][depth] or None for row in rows.tolist()]
+        for depth, rank in enumerate(evidence.ranks)
+        if rank not in listed
+    }
+    judged = about["records"] - about["unscored"]
     page = Page(
-        f"{len(flagged):,} of {count_of(about['records'], 'record')} flagged as foreign",
-        f"{_as_what(about)}Ingroup: {about['ingroup']:,}. Unscored: {about['unscored']:,}. "
-        f"A record is flagged when its p-value is at most {about['alpha']}.",
+        f"{about['outgroup']:,} of {records} flagged as foreign"
+        if judged
+        else f"None of {records} could be judged",
+        f"{_as_what(about)}{about['ingroup']:,} belong. A record is flagged when its p-value is at most "
+        f"{about['alpha']}, so about {about['alpha']:.0%} of a clean set are.",
     )
-    for number in range(min(len(about["regions"]), _MAX_REGIONS)):
-        page.parts += _region_plots(result, number)
-    if pairs := list(_pairs(result, flagged[:_MAX_PAIRS])):
-        caption = (
-            f"The highest scores, up to {_MAX_PAIRS}. The neighbour is below, with a dot where it agrees."
+    if about["unscored"]:
+        notes = Counter(
+            note for note, label in zip(result["note"], labels, strict=True) if label == "unscored"
         )
-        page.parts.append(Pairs("Flagged records against their nearest ingroup record", caption, pairs))
-    caption = "The flagged, highest score first; then the unscored, and the rest."
-    page.parts.append(Listing.of("Records", caption, result, np.concatenate([flagged, unscored, others])))
+        page.cautions.append(
+            f"{count_of(about['unscored'], 'record')} could not be judged, and may be foreign too. "
+            f"The commonest reason: {notes.most_common(1)[0][0]}."
+        )
+    if len(regions) > _MOST_REGIONS:
+        page.cautions.append(
+            f"Only the {_MOST_REGIONS} largest of the {len(regions)} markers are drawn; all are listed."
+        )
+    page.parts.append(
+        Listing(
+            "Records",
+            "The flagged come first, by their score, and then the unscored.",
+            listed,
+            shown=("id", "name", "label", "p_value", "nearest_identity", "flags", "note"),
+            filters=("label", "flags", "marker"),
+            ranks=evidence.ranks,
+            total=about["records"],
+            evidence={"kind": "barcode", "ranks": evidence.ranks, **evidence.neighbourhoods(rows)},
+            decides=True,
+        )
+    )
+    for number in sorted(range(len(regions)), key=lambda own: -regions[own]["records"])[:_MOST_REGIONS]:
+        page.parts += _region_plots(result, number)
     return page
 
 
@@ -55,8 +80,10 @@ def _region_plots(result: Table, number: int) -> list[Plot]:
     points, threshold = evidence.map(number), regions[number]["threshold"]
 
     def paint_scores(axes: Axes) -> None:
+        names, colours = zip(*_CLASSES, strict=True)
         by_class: list[Any] = [scores[rows[labels[rows] == label]] for label, _ in _CLASSES]
-        axes.hist(by_class, bins=50, stacked=True, color=[colour for _, colour in _CLASSES])
+        axes.hist(by_class, bins=50, stacked=True, color=colours, label=names)
+        axes.legend()
         axes.plot(by_class[1][:500], np.zeros(len(by_class[1][:500])), "^", color=ORANGE, clip_on=False)
         if threshold is not None:
             axes.axvline(threshold, color=GREY, linestyle="--")
@@ -64,7 +91,10 @@ def _region_plots(result: Table, number: int) -> list[Plot]:
     def paint_map(axes: Axes) -> None:
         for label, colour in _CLASSES:
             shown = labels[points.rows] == label
-            axes.plot(points.x[shown], points.y[shown], "o", color=colour, alpha=0.6, markersize=5)
+            axes.plot(
+                points.x[shown], points.y[shown], "o", color=colour, alpha=0.6, markersize=5, label=label
+            )
+        axes.legend()
 
     name = f": {regions[number]['marker'] or f'region {number + 1}'}" if len(regions) > 1 else ""
     return [
@@ -72,20 +102,10 @@ def _region_plots(result: Table, number: int) -> list[Plot]:
             f"Scores{name}",
             draw(paint_scores, "Score (higher is more foreign)", "Records"),
             "The dashed line is the threshold.",
-            _CLASSES,
         ),
         Plot(
             f"Map{name}",
             draw(paint_map, "First principal coordinate", "Second"),
             f"Similar records lie close. It shows {count_of(len(points.rows), 'record')}.",
-            _CLASSES,
         ),
     ]
-
-
-def _pairs(result: Table, rows: Ints) -> Iterator[Pair]:
-    for row in rows.tolist():
-        if pair := result.details["evidence"].pair(row):
-            letters = pair.record[:_MAX_SITES], pair.neighbour[:_MAX_SITES]
-            name = " ".join(filter(None, (result["id"][row], result["name"][row])))
-            yield Pair(name, pair.neighbour_id, f"{pair.identity:.1%} identical", *letters)

@@ -12,14 +12,8 @@ from nucsift.io.output_files import Destination, OutputFiles
 
 SUMMARY_SCHEMA_VERSION = 1
 
-# The module of each command's `<command>_page`. They are imported late, as matplotlib is slow to load.
-_PAGES = {
-    "coding": "transcripts",
-    "evaluate": "transcripts",
-    "outgroups": "outgroups",
-    "audit": "libraries",
-    "identify": "libraries",
-}
+# Each has a module with its `<command>_page`. They are imported late, as matplotlib is slow to load.
+_PAGES = ("coding", "evaluate", "outgroups", "audit", "identify")
 
 
 def write_summary(
@@ -48,9 +42,7 @@ def write_report(
 
     if result.command not in _PAGES:
         raise UsageError("a report needs a whole result, as a function such as audit_library returned it")
-    page = getattr(import_module(f"nucsift.report.{_PAGES[result.command]}"), f"{result.command}_page")(
-        result
-    )
+    page = getattr(import_module(f"nucsift.report.{result.command}"), f"{result.command}_page")(result)
     with OutputFiles() as files:
         files.open(path).write(render(page, _summary(result, options, warnings, None)))
 

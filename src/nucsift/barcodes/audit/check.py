@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from nucsift.barcodes.amplicons import cut_to_amplicon, parse_primers
 from nucsift.barcodes.audit.clean import plan_cleaning
-from nucsift.barcodes.audit.species import MarkerEvidence
+from nucsift.barcodes.audit.details import MarkerEvidence, neighbourhoods
+from nucsift.barcodes.audit.species import species_table
 from nucsift.barcodes.audit.verdicts import (
     MISLABELLED,
     UNVERIFIABLE,
@@ -18,10 +20,11 @@ from nucsift.barcodes.audit.verdicts import (
     first_conflict,
     give_verdicts,
 )
-from nucsift.barcodes.decisions import DecisionSource, read_decisions
+from nucsift.barcodes.decisions import RENAME, DecisionSource, read_decisions
 from nucsift.barcodes.mislabels.leave_one_out import LeaveOneOut
 from nucsift.barcodes.mislabels.scoring import score_labels
 from nucsift.barcodes.mislabels.unsound import Unsound, find_unsound
+from nucsift.barcodes.neighbourhoods import SHOWN
 from nucsift.barcodes.screening.flags import CHIMERA, CONTAMINANT, OTHER_MARKER, flag_cells, flag_counts
 from nucsift.barcodes.screening.pseudogenes import Reading, flag_broken, infer_reading
 from nucsift.barcodes.screening.unusable import unusable_reasons
@@ -35,7 +38,6 @@ from nucsift.io.files import PathLike
 from nucsift.io.library.lineages import Lineage
 from nucsift.io.library.read import Library, LibrarySource, TaxonomySource, read_library
 
-_NEIGHBOURS_SHOWN = 5
 _WHOLE = 0.9
 
 
@@ -68,7 +70,7 @@ def audit_library(
 
     Returns:
         One row for each record, in input order, with the columns of `nucsift audit`. Its `details` hold
-        `library`, `reversed` (for each record), and `neighbours` (by row, for those with a rank in decision).
+        `library`, `reversed` (for each record), and `neighbours` (by row, for those with a rank in question).
 
     Raises:
         NucsiftError: The library cannot be read, or has no lineages.
@@ -93,8 +95,12 @@ def audit_library(
     table = _table(records, findings, markers)
     if decisions is not None:
         table["decision"] = [decided[row].action if row in decided else None for row in range(len(records))]
-    table.details["cleaning"] = plan_cleaning(table, records, decided)
-    table.about["clean"] = table.details["cleaning"].about
+    cleaning = plan_cleaning(table, records, decided)
+    table.details |= {"cleaning": cleaning, "species": partial(species_table, table, threads=threads)}
+    table.details["renamed"] = {
+        row: cleaning.lineages[row] for row, own in decided.items() if own.action == RENAME
+    }
+    table.about["clean"] = cleaning.about
     return table
 
 
@@ -146,14 +152,26 @@ def _audit_marker(
     row_of = [*rows[haplotypes.representative_records].tolist(), -1]
     variants = haplotypes.variant_of_record[usable]
     of_record = np.append(haplotypes.haplotype_of_variant, -1)[haplotypes.variant_of_record]
+    in_question = [(verdict.nearest, verdict.nearest_given) for verdict in verdicts]
+    shown = np.column_stack([evidence.neighbours.targets[:, :SHOWN], in_question])
     findings.evidence.append(
-        MarkerEvidence(marker, rows, of_record, indexed.targets.packed, evidence.neighbours)
+        MarkerEvidence(
+            marker,
+            rows,
+            of_record,
+            indexed.targets.packed,
+            evidence.neighbours,
+            np.array(row_of[:-1]),
+            haplotypes.copies,
+            shown,
+            indexed.orientation.is_turned,
+        )
     )
     by_variant = _for_variants(indexed, evidence, verdicts, row_of)
     for row, variant in zip(rows[usable].tolist(), variants.tolist(), strict=True):
         findings.verdicts[row] = by_variant[variant]
         if by_variant[variant].rank >= 0:
-            findings.neighbours[row] = _shown(evidence, haplotypes.haplotype_of_variant[variant], row_of)
+            findings.neighbours[row] = _nearest(evidence, haplotypes.haplotype_of_variant[variant], row_of)
     turned = rows[usable[indexed.orientation.is_reversed[usable]]]
     findings.is_reversed[turned] = True
     findings.remark(turned, ["reversed"] * len(turned))
@@ -219,15 +237,9 @@ def _for_variants(
     return by_variant
 
 
-def _shown(evidence: LeaveOneOut, haplotype: int, row_of: list[int]) -> list[tuple[int, float]]:
-    targets = evidence.neighbours.targets[haplotype].tolist()
-    overlap = evidence.neighbours.overlap[haplotype].tolist()
-    triples = zip(
-        targets[:_NEIGHBOURS_SHOWN],
-        evidence.neighbours.differences[haplotype].tolist(),
-        overlap,
-        strict=False,
-    )
+def _nearest(evidence: LeaveOneOut, haplotype: int, row_of: list[int]) -> list[tuple[int, float]]:
+    targets, overlap, differences = (values[haplotype, :SHOWN].tolist() for values in evidence.neighbours[:3])
+    triples = zip(targets, differences, overlap, strict=True)
     return [(row_of[target], 1 - different / sites) for target, different, sites in triples if target >= 0]
 
 
@@ -283,6 +295,7 @@ def _table(library: Library, findings: _Findings, markers: dict[str, dict[str, A
         "library": library,
         "reversed": findings.is_reversed,
         "neighbours": findings.neighbours,
+        "neighbourhoods": partial(neighbourhoods, library, findings.evidence),
         "evidence": findings.evidence,
     }
     return Table(columns, about, details, "audit")

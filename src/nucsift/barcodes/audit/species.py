@@ -1,12 +1,13 @@
 """One row for each species of a clean library: how well it is sampled, and whether it can be told apart."""
 
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from nucsift.barcodes.audit.clean import Cleaning, cleaning_of
-from nucsift.barcodes.search.neighbours import Neighbours, pair_identities
+from nucsift.barcodes.audit.details import MarkerEvidence
+from nucsift.barcodes.search.neighbours import pair_identities
 from nucsift.barcodes.search.packed import Packed
 from nucsift.core.arrays import Doubles, Ints
 from nucsift.core.components import connected_components
@@ -17,16 +18,6 @@ from nucsift.io.library.species_lists import SpeciesSource, name_key, read_speci
 
 _BIN_DISTANCE = 0.022  # BOLD's own first threshold.
 _COVER = 0.8
-
-
-class MarkerEvidence(NamedTuple):
-    """One marker's haplotypes and their neighbours, and the haplotype of each of its `rows`."""
-
-    marker: str
-    rows: Ints
-    haplotypes: Ints
-    packed: Packed
-    neighbours: Neighbours
 
 
 def species_table(

@@ -24,7 +24,7 @@ _CLUSTER_IDENTITY = {"bin": 0.978, "sh": 0.985}  # BOLD's seed threshold, and UN
 
 def name_queries(block: PlacedBlock, reference: Reference, shares: Doubles, cutoff: float) -> Table:
     """Their rows. The `details` hold each query's `likeliest` names, and whether it was `reversed`."""
-    ids, reasons, is_reversed, identities, neighbours, placed, screened = block
+    ids, reasons, is_reversed, identities, neighbours, placed, screened, sequences = block
     everyone, ties = np.arange(len(ids)), _ties(reference, neighbours, placed)
     untied = reference.confidences(placed, neighbours, shares)
     is_shared = np.arange(len(reference.ranks)) < screened.depths[:, None]
@@ -40,9 +40,11 @@ def name_queries(block: PlacedBlock, reference: Reference, shares: Doubles, cuto
     open_ranks = is_trusted.sum(1)
     tied = _tied_taxa(reference, neighbours, placed, open_ranks, ties)
     notes = _notes(reference, neighbours, placed, confidence, open_ranks, tied)
-    if reference.priors is not None:
-        for row in np.flatnonzero(is_given[:, -1] & (reference.priors[placed.taxa[:, -1]] < 1)).tolist():
-            notes[row] = "not among the expected species"
+    is_unexpected = is_given[:, -1] & (
+        reference.priors is not None and reference.priors[placed.taxa[:, -1]] < 1
+    )
+    for row in np.flatnonzero(is_unexpected).tolist():
+        notes[row] = "not among the expected species"
     for row, reason in (screened.reasons | reasons).items():
         notes[row] = reason
     open_ranks[screened.flags & CHIMERA > 0] = len(reference.ranks)
@@ -73,7 +75,18 @@ def name_queries(block: PlacedBlock, reference: Reference, shares: Doubles, cuto
     likeliest = [
         [taxonomy.names[taxon] if taxon >= 0 else "" for taxon in path] for path in placed.taxa.tolist()
     ]
-    return Table(columns, details={"likeliest": likeliest, "reversed": is_reversed, "flags": screened.flags})
+    return Table(
+        columns,
+        details={
+            "likeliest": likeliest,
+            "reversed": is_reversed,
+            "flags": screened.flags,
+            "unexpected": is_unexpected,
+            "depths": depths,
+            "sequences": sequences,
+            "neighbours": neighbours.targets,
+        },
+    )
 
 
 def _clusters(reference: Reference, neighbours: Neighbours, identities: Doubles) -> list[str | None]:

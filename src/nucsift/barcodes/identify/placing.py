@@ -27,7 +27,10 @@ _RADICAL_ERRORS = 0.8  # The share of errors that are gaps or transversions.
 
 
 class PlacedBlock(NamedTuple):
-    """Some queries. `reasons` are for the rows that cannot be used. `identities` are to the nearest."""
+    """Some queries. `reasons` are for the rows that cannot be used. `identities` are to the nearest.
+
+    `sequences` are on the strand of most of the reference.
+    """
 
     ids: list[str]
     reasons: dict[int, str]
@@ -36,6 +39,7 @@ class PlacedBlock(NamedTuple):
     neighbours: Neighbours
     placed: Placements
     screened: Screened
+    sequences: SequenceBatch
 
 
 def place_blocks(
@@ -106,7 +110,16 @@ def _place(batch: SequenceBatch, reference: Reference) -> PlacedBlock:
     if batch.error_rates is not None:
         neighbours = _less_errors(neighbours, batch.error_rates)
     placed = reference.place(neighbours)
-    return PlacedBlock(batch.ids, reasons, is_reversed, identities, neighbours, placed, screened)
+    return PlacedBlock(
+        batch.ids,
+        reasons,
+        is_reversed,
+        identities,
+        neighbours,
+        placed,
+        screened,
+        batch.reverse_complement(is_reversed),
+    )
 
 
 def _search(batch: SequenceBatch, rows: Ints, reference: Reference) -> tuple[Neighbours, Bools]:

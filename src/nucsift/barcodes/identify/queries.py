@@ -13,6 +13,7 @@ import numpy as np
 from nucsift import defaults
 from nucsift.barcodes.amplicons import cut_to_amplicon, parse_primers
 from nucsift.barcodes.identify import reference_file
+from nucsift.barcodes.identify.details import Reported
 from nucsift.barcodes.identify.naming import name_queries
 from nucsift.barcodes.identify.new_share import of_all_queries, shares_given
 from nucsift.barcodes.identify.placing import place_blocks, with_shares
@@ -23,6 +24,7 @@ from nucsift.core.arrays import Doubles
 from nucsift.core.errors import UsageError, require_choice, require_probability
 from nucsift.core.parallel import one_blas_thread, ordered_map, thread_count
 from nucsift.core.sequences import SequenceBatch
+from nucsift.core.shortlist import FEW_ROWS, REPORTED_ROWS
 from nucsift.core.table import Table
 from nucsift.io.counts import CountSource, counts_in_labels, read_counts
 from nucsift.io.files import PathLike, open_input
@@ -36,7 +38,6 @@ from nucsift.io.tables import write_table
 from nucsift.io.tensor_files import is_tensor_file
 
 _TOP_TAXA = 50
-_FIRST_ROWS = 5000  # As many as a report lists.
 log = logging.getLogger(__name__)
 
 
@@ -57,6 +58,7 @@ def identify_barcodes(
     output: Destination | None = None,
     format: str = defaults.IDENTIFY_FORMAT,
     save_reference: Destination | None = None,
+    evidence: bool | None = None,
     threads: int | None = None,
 ) -> Table:
     """Name each query down to the deepest rank that can be trusted.
@@ -73,6 +75,7 @@ def identify_barcodes(
         output: Write the rows here as they are made, and keep none, so that memory does not grow.
         format: The form of `output`: `tsv`, `sintax` or `qiime2`.
         save_reference: Also store the prepared reference here.
+        evidence: Keep what `write_report` needs to show every query. By default, only without `output`.
         threads: CPUs to use; by default, all that this process may.
 
     Returns:
@@ -122,14 +125,17 @@ def identify_barcodes(
         )
         with one_blas_thread(), settled as (shares, blocks):
             tally, kept = _Tally(prepared, confidence, shares), list[Table]()
+            keeps_all = stream is None if evidence is None else evidence
+            reported = Reported(prepared, REPORTED_ROWS if keeps_all else FEW_ROWS)
             ids, lineages = list[str](), list[tuple[str | None, ...]]()
             for rows in ordered_map(
                 lambda block: name_queries(block, prepared, shares, confidence), blocks, threads
             ):
                 if stream is not None:
                     write_calls(stream, rows, prepared.ranks, format, header=not kept)
-                if stream is None or tally.total < _FIRST_ROWS:
-                    kept.append(rows)
+                if stream is None or not kept:
+                    kept.append(Table(rows))
+                reported.add(rows)
                 tally.add(rows)
                 if taxon_table:
                     ids += rows["id"]
@@ -137,10 +143,8 @@ def identify_barcodes(
         taxa = tabulate(lineages, prepared.ranks, reads or counts_in_labels(ids)) if taxon_table else None
         if taxa is not None and taxa_file is not None:
             write_table(for_qiime2(taxa) if format == "qiime2" else taxa, taxa_file)
-    table = Table.concatenate(kept)
-    if stream is None:
-        return Table(table, tally.finish(), {"taxa": taxa}, "identify")
-    return Table(table.take(np.arange(0)), tally.finish(), {"first_rows": table, "taxa": taxa}, "identify")
+    table = Table.concatenate(kept) if stream is None else kept[0].take(np.arange(0))
+    return Table(table, tally.finish(), {"reported": reported, "taxa": taxa}, "identify")
 
 
 def load_reference(

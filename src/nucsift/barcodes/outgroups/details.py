@@ -1,18 +1,23 @@
 """What lies behind an outgroup table. Nothing here is computed until a report or an output asks for it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nucsift.barcodes.alignment.align import AlignedText
 from nucsift.barcodes.alignment.sites import GAP, LETTERS
+from nucsift.barcodes.neighbourhoods import SHOWN, Pool, as_evidence, with_neighbours
 from nucsift.barcodes.outgroups.distances import APART, AlignedTargets
+from nucsift.barcodes.outgroups.nearest import neighbours_among
 from nucsift.barcodes.outgroups.regions import Region
 from nucsift.core.arrays import Bools, Doubles, Ints, spread
 from nucsift.core.parallel import one_blas_thread
 from nucsift.core.sequences import MISSING, SequenceBatch, offsets_of
+from nucsift.io.library.lineages import Lineage
+
+_SEARCHED = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,12 +69,41 @@ class OutgroupDetails:
         sequences: The input and then the reference, as they were aligned.
         ids: Their ids.
         regions: The sets of records that were judged together, the largest marker first.
+        ranks: Those of the input, and `lineages` its records' names.
     """
 
     records: SequenceBatch
     sequences: SequenceBatch
     ids: list[str]
     regions: list[JudgedRegion]
+    ranks: tuple[str, ...]
+    lineages: list[Lineage]
+
+    def neighbourhoods(self, rows: Ints) -> dict[str, Any]:
+        """For a report. Only the first rows are searched for."""
+        places, pools = np.full(len(self.ids), -1), []
+        places[rows[:_SEARCHED]] = np.arange(len(rows[:_SEARCHED]))
+        for judged in self.regions:
+            region, is_wanted = judged.region, places[judged.region.rows] >= 0
+            if not is_wanted.any():
+                continue
+            queries, near = np.unique(region.uniques[is_wanted]), np.full((len(region.copies), SHOWN + 1), -1)
+            targets = np.flatnonzero(region.copies)
+            found = neighbours_among(region.sequences, queries, targets, None).targets[:, :SHOWN]
+            near[queries] = np.column_stack([np.append(targets, -1)[found], judged.nearest_inside[queries]])
+            used, own, near = with_neighbours(region.uniques[is_wanted], near)
+            records = judged.first_rows[used].tolist()
+            batch = region.sequences.take(used).reverse_complement(np.full(len(used), region.is_backwards))
+            lineages = [self.lineages[row] if row < len(self.lineages) else () for row in records]
+            batch = replace(batch, headers=[self.ids[row] for row in records])
+            pools.append(
+                (
+                    Pool(batch, lineages, np.bincount(region.uniques)[used], near),
+                    places[region.rows[is_wanted]],
+                    own,
+                )
+            )
+        return as_evidence(pools, len(rows))
 
     def rows(self, region: int = 0) -> Ints:
         """The table's rows that were judged in a region."""

@@ -4,6 +4,7 @@ import logging
 from typing import BinaryIO
 
 from nucsift import defaults
+from nucsift.barcodes.decisions import DROP, KEEP, DecisionSource, read_decisions
 from nucsift.barcodes.outgroups.esk.autoencoder import AutoencoderSettings
 from nucsift.barcodes.outgroups.judge import judge
 from nucsift.barcodes.outgroups.rank import Rank, infer_rank
@@ -29,6 +30,7 @@ def find_outgroups(
     marker: str | None = None,
     aligned: bool = False,
     autoencoder: AutoencoderSettings | None = None,
+    decisions: DecisionSource | None = None,
     ingroup: Destination | None = None,
     outgroup: Destination | None = None,
     alignment: Destination | None = None,
@@ -46,6 +48,7 @@ def find_outgroups(
         marker: Read only this marker's records from `sequences`.
         aligned: The records (and the reference) are one multiple alignment, to be used as it is.
         autoencoder: The network of `method="esk"`.
+        decisions: The curator's: a table, or by id `keep` or `drop`. They rule the next two files.
         ingroup: Write the ingroup's records here, as FASTA.
         outgroup: The same for the flagged records.
         alignment: Write the alignment here, as FASTA.
@@ -65,14 +68,19 @@ def find_outgroups(
         raise UsageError("--aligned makes no alignment for --alignment to write; leave out one of them")
     sequences, reference = normalise(sequences), normalise(reference)
     paths = {"ingroup": ingroup, "outgroup": outgroup, "alignment": alignment}
-    with OutputFiles(files_among(sequences, reference)) as files:
+    with OutputFiles(files_among(sequences, reference, decisions)) as files:
         streams = {name: files.open(path) for name, path in paths.items() if path is not None}
         libraries = [read_library(sequences, marker=marker, strict=False)]
         if reference is not None:
             libraries.append(read_library(reference, strict=False))
+        decided = {} if decisions is None else read_decisions(decisions, libraries[0], with_names=False)
         settings = esk or (Rank(rank, None, "option") if rank else infer_rank(libraries[-1]))
         table = judge(libraries, settings, alpha, aligned, thread_count(threads))
         table.about["left_out"] = libraries[0].left_out
+        if decisions is not None:
+            table["decision"] = [
+                decided[row].action if row in decided else None for row in range(table.row_count)
+            ]
         _write(table, streams)
     return table
 
@@ -94,8 +102,10 @@ def _checked_settings(
 
 def _write(table: Table, streams: dict[str, BinaryIO]) -> None:
     evidence = table.details["evidence"]
+    pairs = zip(table.get("decision", table["label"]), table["label"], strict=True)
+    labels = [{KEEP: "ingroup", DROP: "outgroup"}.get(decision, label) for decision, label in pairs]
     for name, stream in streams.items():
-        rows = [row for row, label in enumerate(table["label"]) if label == name]
+        rows = [row for row, label in enumerate(labels) if label == name]
         for batch in evidence.aligned_records() if name == "alignment" else [evidence.records.take(rows)]:
             write_fasta(stream, batch)
         if name == "ingroup" and len(markers := {table["marker"][row] for row in rows}) > 1:

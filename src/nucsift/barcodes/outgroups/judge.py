@@ -88,7 +88,9 @@ def judge(
             "taxon": method.taxon,
         }
     taxa = [deepest_name(lineage) or None for lineage in given.lineages]
-    return result.table(OutgroupDetails(given.batch, records.batch, ids, judged), taxa, about)
+    return result.table(
+        OutgroupDetails(given.batch, records.batch, ids, judged, given.ranks, given.lineages), taxa, about
+    )
 
 
 def _screen(batch: SequenceBatch, result: OutgroupRows) -> Bools:

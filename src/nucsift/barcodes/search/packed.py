@@ -11,6 +11,7 @@ from nucsift.core.sequences import MISSING, SequenceBatch, offsets_of
 # A base's two bits, and whether there is a base. Two bases differ in LOW just if they are a transversion.
 LOW, HIGH, KNOWN = range(3)
 ONE = np.uint64(1)
+_LETTERS = np.frombuffer(b"ACGTN", np.uint8)
 
 
 class Packed(NamedTuple):
@@ -41,6 +42,11 @@ class Packed(NamedTuple):
         """The given records, sharing these planes."""
         return Packed(self.planes, self.starts[rows], self.lengths[rows])
 
+    def unpack(self, headers: list[str], *, turned: bool) -> SequenceBatch:
+        offsets = offsets_of(self.lengths)
+        _unpack(self, offsets, letters := np.empty(offsets[-1], np.uint8))
+        return SequenceBatch(headers, letters, offsets).reverse_complement(np.full(self.size, turned))
+
     def cut(self, starts: Ints, stops: Ints) -> "Packed":
         """Sites `[start, stop)` of each record."""
         places = word_starts(stops - starts)
@@ -68,6 +74,15 @@ def base_at(planes: Words, site: int) -> int:
     word, shift = np.uint64(site >> 6), np.uint64(site & 63)
     code = (planes[word, LOW] >> shift & ONE) | (planes[word, HIGH] >> shift & ONE) << ONE
     return int(np.int64(code)) if planes[word, KNOWN] >> shift & ONE else MISSING
+
+
+@kernel
+def _unpack(packed: Packed, offsets: Ints, letters: Bytes) -> None:
+    for record in range(len(packed.lengths)):
+        for site in range(packed.lengths[record]):
+            letters[offsets[record] + site] = _LETTERS[
+                base_at(packed.planes, 64 * packed.starts[record] + site)
+            ]
 
 
 @kernel
