@@ -179,7 +179,7 @@ def prepare_reference(library: Library, threads: int | None) -> Reference:
     sample = indexed.on_usual_strand(spread(indexed.haplotypes.representative_records, 1000))
     reference = Reference(
         ids=[library.ids[row] for row in rows],
-        clusters=[library.clusters[row] for row in rows if library.cluster_rank],
+        clusters=[library.clusters[row] for row in rows] if library.cluster_rank else [],
         strands=indexed.orientation.strands,
         targets=indexed.targets,
         taxon_counts=taxon_counts,
