@@ -20,8 +20,6 @@ import numpy as np
 import openpyxl
 import safetensors.numpy
 
-from nucsift.io.tensor_files import checksum
-
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
 from nucsift import NucsiftError, identify_barcodes, load_reference, save_reference
 from nucsift.barcodes.decisions import read_decisions
@@ -119,9 +117,7 @@ def reference(path):
         arrays[name] = arrays[name].copy()
         raw = arrays[name].reshape(-1).view(np.uint8)
         raw[choices.ConsumeIntInRange(0, len(raw) - 1)] = choices.ConsumeIntInRange(0, 255)
-    arrays["nucsift_reference"] = np.array(
-        [reference_file.FORMAT_VERSION, checksum(arrays, reference_file._TYPES)]
-    )
+    arrays["nucsift_reference"] = reference_file.stamp(arrays)
     loaded = reference_file.read_reference(safetensors.numpy.save(arrays), "fuzzed")
     identify_barcodes(EXAMPLES / "queries.fasta", loaded, threads=1)
 

@@ -2,6 +2,7 @@ import csv
 import shutil
 import subprocess
 import sys
+from operator import itemgetter
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,7 @@ def folder(examples, tmp_path):
     return shutil.copytree(examples, tmp_path / "my samples; $HOME")
 
 
-def snakemake(examples, folder):
+def snakemake(examples, folder, *options):
     command = [
         sys.executable,
         "-m",
@@ -24,6 +25,7 @@ def snakemake(examples, folder):
         "--cores",
         "2",
         "--keep-going",
+        *options,
     ]
     path = f"{Path(sys.executable).parent}:/usr/bin:/bin"
     return subprocess.run(["env", f"PATH={path}", *command], cwd=folder, capture_output=True, text=True)
@@ -79,3 +81,36 @@ def test_names_stay_text_and_sintax_rows_stay_rows(examples, folder):
     rows = list(csv.DictReader((folder / "results/identify.tsv").read_text().splitlines(), delimiter="\t"))
     ids = [line[1:].split()[0] for line in (odd / "run{1}.fa").read_text().splitlines() if line[0] == ">"]
     assert [(row["sample"], row["id"]) for row in rows] == [(sample, name) for sample in "ab" for name in ids]
+
+
+def test_parts_on_a_cluster_give_the_calls_of_the_whole(cli, examples, tmp_path):
+    """The example's record of another order has its relatives in another part."""
+    pytest.importorskip("snakemake_executor_plugin_cluster_generic")
+    folder = shutil.copytree(examples, tmp_path / "run")
+    (folder / "samples.tsv").write_text(
+        "sample,command,input,reference,parts,outputs\n"
+        "a,audit,library.tsv,,2,clean\nq,identify,queries.fasta,library.tsv,2,\n"
+    )
+    (folder / "submit").write_text('#!/bin/sh\nsh "$1" >> jobs.log 2>&1 &\necho $!\n')
+    (folder / "submit").chmod(0o755)
+    cluster = ["--executor", "cluster-generic", "--cluster-generic-submit-cmd", "./submit", "--jobs", "4"]
+    done = snakemake(examples, folder, *cluster, "--seconds-between-status-checks", "1")
+    assert done.returncode == 0, done.stderr + (folder / "jobs.log").read_text()
+    wholes = {
+        "a": (
+            ("audit", examples / "library.tsv", "--clean", tmp_path / "clean"),
+            ("id", "verdict", "suggested", "flags"),
+        ),
+        "q": (
+            ("identify", examples / "queries.fasta", "--reference", examples / "library.tsv"),
+            ("id", "genus", "species"),
+        ),
+    }
+    for name, (command, columns) in wholes.items():
+        rows = csv.DictReader(
+            (folder / f"results/samples/{name}.tsv").read_text().splitlines(), delimiter="\t"
+        )
+        assert list(map(itemgetter(*columns), rows)) == list(map(itemgetter(*columns), cli(*command).rows))
+    assert "guest" not in (folder / "results/audit.tsv").read_text()
+    clean = (folder / "results/samples/a.clean.fasta", tmp_path / "clean")
+    assert sorted(clean[0].read_text().split(">")) == sorted(clean[1].read_text().split(">"))

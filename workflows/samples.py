@@ -31,6 +31,7 @@ class Sample(NamedTuple):
     files: list[str]
     arguments: list[str]
     outputs: list[str]
+    parts: int
 
     def output_options(self, stem: str) -> list[str]:
         return [f"--{name}={stem}.{_OUTPUTS[name]}" for name in self.outputs]
@@ -67,12 +68,27 @@ def read_samples(sheet: str) -> dict[str, Sample]:
             list(paths.values()),
             [command, paths["input"], *named, *shlex.split(row.get("options", ""))],
             outputs,
+            _parts(row, outputs, place),
         )
     if not samples:
         raise ValueError(
             f"{sheet}: no samples; it needs a header with sample, command and input, and a row each"
         )
     return samples
+
+
+def _parts(row: Mapping[str, str], outputs: list[str], place: str) -> int:
+    text = row.get("parts") or "1"
+    if not re.fullmatch(r"[1-9]\d{0,3}", text):
+        raise ValueError(f"{place}: parts must be a number from 1 to 9999")
+    is_whole = (
+        row["command"].lower() not in ("audit", "identify") or row.get("decisions") or row.get("counts")
+    )
+    if int(text) > 1 and (is_whole or set(outputs) - {"clean"}):
+        raise ValueError(
+            f"{place}: parts are for audit and identify, with no counts, decisions or outputs but clean"
+        )
+    return int(text)
 
 
 def _rows(sheet: str) -> Iterator[tuple[int, dict[str, str]]]:
@@ -88,7 +104,7 @@ def _rows(sheet: str) -> Iterator[tuple[int, dict[str, str]]]:
 
 def _refuse_misspelt(header: list[str], place: str) -> None:
     """Other columns are the user's own, and are ignored."""
-    absent = sorted({*_FILE_OPTIONS, "options", "outputs"} - set(header))
+    absent = sorted({*_FILE_OPTIONS, "options", "outputs", "parts"} - set(header))
     for column in header:
         if close := difflib.get_close_matches(column, absent, cutoff=0.85):
             raise ValueError(f"{place}: is the column {column!r} meant as {close[0]!r}? Rename it")

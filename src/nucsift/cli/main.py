@@ -50,7 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except NucsiftError as error:
         return _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     except BrokenPipeError:
-        return 128 + signal.SIGPIPE
+        return 141  # As if by SIGPIPE.
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
     except MemoryError:
@@ -65,7 +65,7 @@ def run_program() -> NoReturn:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Our own pool does the work; BLAS threads would only spin.
     gc.set_threshold(200_000, 50, 50)  # Importing numba makes many objects and little garbage.
     bytes(30 << 20)  # After freeing so large a block, glibc reuses batches' memory rather than map it anew.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in (own for own in signal.Signals if own.name in ("SIGINT", "SIGTERM", "SIGHUP")):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _stop_now)
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # It copes with a read-only home, but says so.

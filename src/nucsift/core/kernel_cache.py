@@ -30,6 +30,7 @@ from numba.core.serialize import dumps
 _SOURCE_ROOT = Path(__file__).parents[2]
 _PROJECT_IMPORT = re.compile(r"^(?:from|import) (nucsift[\w.]*)(?: import (\([^)]*|.*))?", re.MULTILINE)
 _DIGEST_BYTES = hashlib.sha256().digest_size
+_USER = os.getuid() if hasattr(os, "getuid") else 0  # Windows has no such numbers.
 log = logging.getLogger(__name__)
 
 
@@ -92,7 +93,7 @@ def _scan(module: str) -> tuple[bytes, list[str]]:
 def _read(path: Path) -> bytes | None:
     """A file's payload, if it is whole. It will be run, so its owner must be one who could alter ours."""
     with suppress(OSError), path.open("rb") as file:
-        if os.fstat(file.fileno()).st_uid in (os.getuid(), 0, Path(__file__).stat().st_uid):
+        if os.fstat(file.fileno()).st_uid in (_USER, 0, Path(__file__).stat().st_uid):
             digest, payload = file.read(_DIGEST_BYTES), file.read()
             if digest == _digest(path, payload):
                 return payload
@@ -104,7 +105,7 @@ def _write(path: Path, payload: bytes) -> None:
     unfinished = path.with_suffix(f".{os.urandom(6).hex()}")
     with suppress(OSError):
         try:
-            with os.fdopen(os.open(unfinished, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644), "wb") as file:
+            with open(unfinished, "xb", opener=lambda name, flags: os.open(name, flags, 0o644)) as file:
                 file.write(_digest(path, payload) + payload)
             unfinished.replace(path)
         finally:
@@ -121,7 +122,7 @@ def _folders() -> list[Path]:
     chosen = os.environ.get("NUCSIFT_CACHE")
     folders = [Path(chosen or platformdirs.user_cache_dir("nucsift")).absolute()]
     with suppress(OSError):
-        folders.append(Path(tempfile.gettempdir(), f"nucsift-{os.getuid()}"))
+        folders.append(Path(tempfile.gettempdir(), f"nucsift-{_USER}"))
     return folders
 
 

@@ -60,6 +60,10 @@ class SequenceBatch:
             np.concatenate([part._rates() for part in parts]) if has_rates else None,
         )
 
+    def forget_codes(self) -> None:
+        """Free them: they are as large as the letters."""
+        vars(self).pop("codes", None)
+
     def __len__(self) -> int:
         return len(self.headers)
 

@@ -1,11 +1,12 @@
 """Arrays on disk, as safetensors with a format version and a checksum. Never pickle."""
 
 import json
+import mmap
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import safetensors
@@ -16,6 +17,7 @@ from nucsift.core.errors import NucsiftError
 
 Tensors = Mapping[str, NDArray[Any]]
 
+_DTYPES = {"U8": "u1", "I16": "i2", "I32": "i4", "I64": "i8", "U64": "u8", "F64": "f8"}
 # What reading a file whose contents are anything at all can raise.
 _FAULTS = (safetensors.SafetensorError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
@@ -36,6 +38,32 @@ def unpack(data: bytes) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
     tensors = safetensors.numpy.load(data)
     metadata = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")]).get("__metadata__") or {}
     return tensors, json.loads(metadata.get("nucsift", "{}"))
+
+
+def map_tensors(path: Path) -> dict[str, NDArray[Any]]:
+    """Arrays that are read from the file only where they are used. Call it within `reading`."""
+    with safetensors.safe_open(path, "numpy"), path.open("rb") as file:  # The first checks the layout.
+        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+    start = 8 + int.from_bytes(data[:8], "little")
+    entries = json.loads(data[8:start])
+    entries.pop("__metadata__", None)
+    return {
+        name: np.ndarray(entry["shape"], _DTYPES[entry["dtype"]], data, start + entry["data_offsets"][0])
+        for name, entry in entries.items()
+    }
+
+
+def write_tensors(stream: BinaryIO, tensors: Tensors) -> None:
+    """As `pack`, without a copy in memory."""
+    names, entries, size = {kind: name for name, kind in _DTYPES.items()}, {}, 0
+    ordered = sorted(tensors.items(), key=lambda pair: -pair[1].itemsize)  # So that each is aligned.
+    for name, tensor in ordered:
+        span = [size, size := size + tensor.nbytes]
+        entries[name] = {"dtype": names[tensor.dtype.str[1:]], "shape": tensor.shape, "data_offsets": span}
+    header = json.dumps(entries).encode()
+    header += b" " * (-len(header) % 8)
+    stream.write(len(header).to_bytes(8, "little") + header)
+    stream.writelines(np.ascontiguousarray(tensor).reshape(-1).view(np.uint8).data for _, tensor in ordered)
 
 
 def checksum(tensors: Tensors, names: Iterable[str]) -> int:

@@ -30,9 +30,9 @@ from nucsift.barcodes.screening.pseudogenes import Reading, flag_broken, infer_r
 from nucsift.barcodes.screening.unusable import unusable_reasons
 from nucsift.barcodes.search.neighbours import pair_identities
 from nucsift.barcodes.taxonomy.indexed_library import IndexedLibrary, index_library
-from nucsift.core.arrays import Bools, Ints
+from nucsift.core.arrays import Bools, Ints, spread
 from nucsift.core.genetic_codes import CODE_NAMES, stop_codons
-from nucsift.core.parallel import one_blas_thread, thread_count
+from nucsift.core.parallel import for_blocks, no_collections, one_blas_thread, thread_count
 from nucsift.core.table import Table
 from nucsift.io.files import PathLike
 from nucsift.io.library.lineages import Lineage
@@ -41,6 +41,7 @@ from nucsift.io.library.read import Library, LibrarySource, TaxonomySource, read
 _WHOLE = 0.9
 
 
+@no_collections()
 def audit_library(
     library: LibrarySource,
     *,
@@ -95,7 +96,7 @@ def audit_library(
     table = _table(records, findings, markers)
     if decisions is not None:
         table["decision"] = [decided[row].action if row in decided else None for row in range(len(records))]
-    cleaning = plan_cleaning(table, records, decided)
+    cleaning = plan_cleaning(table, records, findings.has_bases, decided)
     table.details |= {"cleaning": cleaning, "species": partial(species_table, table, threads=threads)}
     table.details["renamed"] = {
         row: cleaning.lineages[row] for row, own in decided.items() if own.action == RENAME
@@ -111,6 +112,7 @@ class _Findings:
     verdicts: list[Verdict]
     remarks: dict[int, list[str]]
     is_reversed: Bools
+    has_bases: Bools
     flags: Ints
     neighbours: dict[int, list[tuple[int, float]]]
     evidence: list[MarkerEvidence]
@@ -118,7 +120,7 @@ class _Findings:
     @classmethod
     def blank(cls, count: int) -> "_Findings":
         is_reversed, flags = np.zeros(count, np.bool_), np.zeros(count, np.int64)
-        return cls([Verdict(UNVERIFIABLE)] * count, {}, is_reversed, flags, {}, [])
+        return cls([Verdict(UNVERIFIABLE)] * count, {}, is_reversed, is_reversed.copy(), flags, {}, [])
 
     def remark(self, rows: Ints, texts: Sequence[str]) -> None:
         for row, text in zip(rows.tolist(), texts, strict=True):
@@ -131,7 +133,7 @@ def _audit_marker(
     """Fill in the findings on one marker's rows, and return facts about it."""
     records = library if len(rows) == len(library) else library.take(rows)
     batch = replace(records.batch, headers=records.ids, headers_are_ids=True).without_gaps()
-    reasons = unusable_reasons(batch)
+    reasons, findings.has_bases[rows] = unusable_reasons(batch), batch.lengths > 0
     for place, reason in reasons.items():
         findings.verdicts[rows[place]] = Verdict(
             UNVERIFIABLE, "lacks the amplicon" if library.is_cut and not batch.lengths[place] else reason
@@ -167,7 +169,7 @@ def _audit_marker(
             indexed.orientation.is_turned,
         )
     )
-    by_variant = _for_variants(indexed, evidence, verdicts, row_of)
+    by_variant = _for_variants(indexed, evidence, verdicts, row_of, threads)
     for row, variant in zip(rows[usable].tolist(), variants.tolist(), strict=True):
         findings.verdicts[row] = by_variant[variant]
         if by_variant[variant].rank >= 0:
@@ -175,7 +177,7 @@ def _audit_marker(
     turned = rows[usable[indexed.orientation.is_reversed[usable]]]
     findings.is_reversed[turned] = True
     findings.remark(turned, ["reversed"] * len(turned))
-    reading, flags, reasons = _screen_variants(indexed, evidence, unsound, code)
+    reading, flags, reasons = _screen_variants(indexed, evidence, unsound, code, threads)
     findings.flags[rows[usable]] = flags[variants]
     noted = np.flatnonzero(np.isin(variants, list(reasons)))
     findings.remark(rows[usable[noted]], [reasons[variant] for variant in variants[noted].tolist()])
@@ -197,31 +199,40 @@ def _audit_marker(
 
 
 def _screen_variants(
-    indexed: IndexedLibrary, evidence: LeaveOneOut, unsound: Unsound, code: int | None
+    indexed: IndexedLibrary, evidence: LeaveOneOut, unsound: Unsound, code: int | None, threads: int
 ) -> tuple[Reading | None, Ints, dict[int, str]]:
     """How the marker is read, and each variant's flags and reasons. A trimmed copy may lack the fault."""
     haplotypes = indexed.haplotypes.haplotype_of_variant
-    sequences = indexed.on_usual_strand(indexed.haplotypes.variant_records)
-    is_whole = sequences.lengths >= _WHOLE * indexed.targets.packed.lengths[haplotypes]
+    records = indexed.haplotypes.variant_records
+    is_whole = indexed.batch.lengths[records] >= _WHOLE * indexed.targets.packed.lengths[haplotypes]
     flags = unsound.flags[haplotypes] & ~(CHIMERA * ~is_whole)
     reasons = {
         row: unsound.reasons[own]
         for row in np.flatnonzero(flags).tolist()
         if (own := haplotypes[row]) in unsound.reasons
     }
-    reading = infer_reading(sequences, np.arange(len(sequences)), code)
-    if reading is not None:
-        neighbours = evidence.neighbours.nearest().take(haplotypes)
-        neighbours.frameshifted[~is_whole] = False
-        for row, (flag, reason) in flag_broken(sequences, reading, neighbours).items():
-            if not flags[row] & (OTHER_MARKER | CONTAMINANT):
+    sample = indexed.on_usual_strand(spread(records, 1000))
+    reading = infer_reading(sample, np.arange(len(sample)), code)
+    if reading is None:
+        return None, flags, reasons
+    neighbours = evidence.neighbours.nearest().take(haplotypes)
+    neighbours.frameshifted[~is_whole] = False
+
+    def screen_block(start: int, stop: int) -> None:
+        sequences = indexed.on_usual_strand(records[start:stop])
+        for place, (flag, reason) in flag_broken(
+            sequences, reading, neighbours.take(slice(start, stop))
+        ).items():
+            if not flags[row := start + place] & (OTHER_MARKER | CONTAMINANT):
                 flags[row] |= flag
                 reasons[row] = f"{reasons[row]}; {reason}" if row in reasons else reason
+
+    for_blocks(screen_block, len(records), 4096, threads)
     return reading, flags, reasons
 
 
 def _for_variants(
-    indexed: IndexedLibrary, evidence: LeaveOneOut, verdicts: list[Verdict], row_of: list[int]
+    indexed: IndexedLibrary, evidence: LeaveOneOut, verdicts: list[Verdict], row_of: list[int], threads: int
 ) -> list[Verdict]:
     """A trimmed copy has its haplotype's verdict, but an identity of its own."""
     haplotypes = indexed.haplotypes
@@ -231,7 +242,9 @@ def _for_variants(
         verdict.nearest_given = row_of[verdict.nearest_given]
     by_variant = [verdicts[haplotype] for haplotype in haplotypes.haplotype_of_variant.tolist()]
     trimmed = np.setdiff1d(np.flatnonzero(nearest >= 0), haplotypes.representatives)
-    identities = pair_identities(haplotypes.variants.take(trimmed), evidence.targets.packed, nearest[trimmed])
+    identities = pair_identities(
+        haplotypes.variants.take(trimmed), evidence.targets.packed, nearest[trimmed], threads
+    )
     for variant, identity in zip(trimmed.tolist(), identities.tolist(), strict=True):
         by_variant[variant] = replace(by_variant[variant], identity=identity)
     return by_variant

@@ -8,7 +8,7 @@ import numpy as np
 
 from nucsift.barcodes.audit.verdicts import MISLABELLED
 from nucsift.barcodes.decisions import DROP, RENAME, Decision
-from nucsift.core.arrays import Ints
+from nucsift.core.arrays import Bools, Ints
 from nucsift.core.errors import NucsiftError, UsageError
 from nucsift.core.table import Table
 from nucsift.io.library.lineages import Lineage
@@ -23,9 +23,11 @@ class Cleaning(NamedTuple):
     about: dict[str, Any]
 
 
-def plan_cleaning(table: Table, library: Library, decisions: dict[int, Decision]) -> Cleaning:
+def plan_cleaning(
+    table: Table, library: Library, has_bases: Bools, decisions: dict[int, Decision]
+) -> Cleaning:
     """A record that goes is counted once, under its first reason."""
-    has_bases, lineages = (library.batch.without_gaps().lengths > 0).tolist(), list(library.lineages)
+    lineages = list(library.lineages)
     reasons = [
         flags.partition(",")[0] if flags else MISLABELLED if verdict == MISLABELLED else ""
         for flags, verdict in zip(table["flags"], table["verdict"], strict=True)
@@ -42,7 +44,7 @@ def plan_cleaning(table: Table, library: Library, decisions: dict[int, Decision]
     no_bases = "no_amplicon" if library.is_cut else "no_sequence"
     reasons = [
         reason or (no_bases if not has else "" if any(names) else "no_lineage")
-        for reason, has, names in zip(reasons, has_bases, lineages, strict=True)
+        for reason, has, names in zip(reasons, has_bases.tolist(), lineages, strict=True)
     ]
     rows = [row for row, reason in enumerate(reasons) if not reason]
     lost = {names[-1] for names in library.lineages} - {lineages[row][-1] for row in rows} - {""}

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import nullcontext
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,7 @@ from nucsift.io.tables import write_table
 from nucsift.io.tensor_files import is_tensor_file
 
 _TOP_TAXA = 50
+_FEW_QUERIES = 100
 log = logging.getLogger(__name__)
 
 
@@ -115,6 +117,8 @@ def identify_barcodes(
         )
         if saved is not None:
             reference_file.save_reference(prepared, saved)
+        if sum(map(len, first)) > _FEW_QUERIES:
+            prepared.verify()
         if expected is not None:
             prepared = prepared.expecting(expected)
         blocks = place_blocks(chain(first, batches), prepared, threads)
@@ -192,7 +196,9 @@ def _read_if_saved(source: Any) -> Reference | None:
         head = stream.read(16)
         if not is_tensor_file(head):
             return None
-        return reference_file.read_reference(head + stream.read(), os.fspath(source[0]))
+        with (path := Path(source[0])).open("rb") as plain:
+            is_plain = plain.read(len(head)) == head
+        return reference_file.read_reference(path if is_plain else head + stream.read(), os.fspath(source[0]))
 
 
 class _Tally:

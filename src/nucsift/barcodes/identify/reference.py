@@ -25,7 +25,7 @@ from nucsift.barcodes.taxonomy.indexed_library import index_library
 from nucsift.barcodes.taxonomy.tree import UNKNOWN
 from nucsift.core.arrays import Bytes, Doubles, Ints, sigmoid, spread
 from nucsift.core.errors import NucsiftError, UsageError
-from nucsift.core.parallel import one_blas_thread
+from nucsift.core.parallel import no_collections, one_blas_thread
 from nucsift.io.library.read import Library
 from nucsift.io.library.species_lists import SpeciesSource, name_key, read_species
 
@@ -57,6 +57,7 @@ class Reference:
         is_turned: Whether its sequences are kept on the other strand from the one that most were written on.
         reading: How a coding marker is read, on the strand of the targets.
         is_conserved: Whether its distant taxa align, so that a query that does not is another marker.
+        verify: Checks the parts of its file that are mapped and not read, if that is still to do.
         priors: For each taxon, 1 if it is expected and less if not; None without a list of species.
         about: Counts and the calibration table, for summaries and reports.
     """
@@ -75,6 +76,7 @@ class Reference:
     is_conserved: bool
     about: dict[str, Any]
     priors: Doubles | None = None
+    verify: Callable[[], None] = lambda: None
 
     def expecting(self, species: SpeciesSource) -> "Reference":
         taxonomy = self.taxon_counts.taxonomy
@@ -128,9 +130,13 @@ class Reference:
 
     @cached_property
     def _taxa_by_rank(self) -> list[int]:
-        return [max(len(np.unique(taxa[taxa != UNKNOWN])), 1) for taxa in self.taxon_counts.taxonomy.paths.T]
+        return [
+            max(int(np.count_nonzero(np.diff(taxa[taxa != UNKNOWN]))) + 1, 1)
+            for taxa in self.taxon_counts.taxonomy.paths.T
+        ]
 
 
+@no_collections()
 def prepare_reference(library: Library, threads: int | None) -> Reference:
     """Index a library, set its mislabelled records aside, and calibrate a model on the rest."""
     library.require_lineages()

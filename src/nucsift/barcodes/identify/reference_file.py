@@ -1,6 +1,9 @@
 """A prepared reference as one safetensors file: arrays and JSON, with a format version and a checksum."""
 
 import json
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,10 +18,20 @@ from nucsift.barcodes.strand import STRAND_TABLE_SIZE
 from nucsift.barcodes.taxonomy.counts import TaxonCounts
 from nucsift.barcodes.taxonomy.features import FEATURES
 from nucsift.barcodes.taxonomy.tree import UNKNOWN, Taxonomy
+from nucsift.core.arrays import Ints
 from nucsift.core.genetic_codes import CODE_NAMES
 from nucsift.io.library.entries import CLUSTER_RANKS
 from nucsift.io.output_files import Destination, OutputFiles
-from nucsift.io.tensor_files import Tensors, checksum, pack, reading, refuse_newer, require, unpack
+from nucsift.io.tensor_files import (
+    Tensors,
+    checksum,
+    map_tensors,
+    reading,
+    refuse_newer,
+    require,
+    unpack,
+    write_tensors,
+)
 
 FORMAT_VERSION = 2
 """Raise it, and migrate older files, if the arrays, k-mers, strand table or features change meaning."""
@@ -38,15 +51,19 @@ _TYPES = {
     "limits": np.float64,
     "description": np.uint8,
 }
+_BULK = ("planes", "kmer_records", "kmer_positions")
+_LIGHT = [name for name in _TYPES if name not in _BULK]
+_ALWAYS_CHECKED = 200 << 20  # A larger bulk is checked only by a run that will read much of it anyway.
 
 
 def save_reference(reference: Reference, path: Destination) -> None:
     """Store a prepared reference, so that later runs start at once."""
+    reference.verify()
     with OutputFiles() as files:
-        files.open(path).write(_serialise(reference))
+        write_tensors(files.open(path), _arrays(reference))
 
 
-def _serialise(reference: Reference) -> bytes:
+def _arrays(reference: Reference) -> Tensors:
     packed = reference.targets.packed
     index = reference.targets.index
     taxon_counts = reference.taxon_counts
@@ -79,17 +96,33 @@ def _serialise(reference: Reference) -> bytes:
         "description": np.frombuffer(json.dumps(description).encode(), np.uint8),
     }
     arrays = {name: np.asarray(values[name], kind) for name, kind in _TYPES.items()}
-    return pack(arrays | {"nucsift_reference": np.array([FORMAT_VERSION, checksum(arrays, _TYPES)])})
+    return arrays | {"nucsift_reference": stamp(arrays)}
 
 
-def read_reference(data: bytes, name: str) -> Reference:
-    """Everything that a kernel uses as an index is checked, so no file can make one read out of range."""
-    with reading(name, "saved reference", "make it again from the library, with --save-reference"):
-        arrays, _ = unpack(data)
-        version, stated_checksum = arrays["nucsift_reference"].tolist()
+def stamp(arrays: Tensors) -> Ints:
+    """The format version, the checksum of all arrays, and that of all but the bulk."""
+    return np.array([FORMAT_VERSION, checksum(arrays, _TYPES), checksum(arrays, _LIGHT)])
+
+
+def read_reference(source: bytes | Path, name: str) -> Reference:
+    """A path is mapped. No file can make a kernel read out of range, checked in full or not."""
+    damaged = partial(
+        reading, name, "saved reference", "make it again from the library, with --save-reference"
+    )
+
+    @cache
+    def verify() -> None:
+        with damaged():
+            require(whole_checksum == checksum(arrays, _TYPES))
+
+    with damaged():
+        arrays = map_tensors(source) if isinstance(source, Path) else unpack(source)[0]
+        version, whole_checksum, *light_checksum = arrays["nucsift_reference"].tolist()
         refuse_newer(version, FORMAT_VERSION, name)
         require(all(arrays[key].dtype == kind for key, kind in _TYPES.items()))
-        require(stated_checksum == checksum(arrays, _TYPES))
+        if version == 1 or sum(arrays[key].nbytes for key in _BULK) < _ALWAYS_CHECKED:
+            verify()
+        require(version == 1 or light_checksum == [checksum(arrays, _LIGHT)])
         description = json.loads(arrays["description"].tobytes())
         if version == 1:
             description |= {
@@ -101,7 +134,7 @@ def read_reference(data: bytes, name: str) -> Reference:
                 "short_below": 0,
             }
             arrays["weights"] = np.stack([arrays["weights"]] * 2)
-        return _assemble(arrays, description)
+        return replace(_assemble(arrays, description), verify=verify)
 
 
 def _assemble(arrays: Tensors, description: dict[str, Any]) -> Reference:
@@ -130,7 +163,6 @@ def _assemble(arrays: Tensors, description: dict[str, Any]) -> Reference:
         "lengths": (1, MAX_LENGTH),
         "starts": (1, len(planes) - 2 - (arrays["lengths"] - 1) // 64),
         "kmer_starts": (0, np.append(kmer_starts[1:], kmer_starts[-1])),
-        "kmer_records": (0, count - 1),
         "paths": (UNKNOWN, len(names) - 1),
         "copies": (1, np.inf),
         "weights": (-1e4, 1e4),

@@ -4,6 +4,7 @@ import logging
 
 import numpy as np
 
+from nucsift.barcodes.search.kmer_index import HUGE
 from nucsift.barcodes.search.neighbours import Neighbours
 from nucsift.barcodes.taxonomy.classifier import (
     Placements,
@@ -38,6 +39,7 @@ _IDENTICAL_COVER = 0.8
 _NEAR_COPY, _INSIDE = 0.01, 0.05
 _LARGEST_GROUP, _GROUP_ODDS = 12, 0.05
 _BLOCK = 2048
+_HUGE_BUDGET, _HUGE_CANDIDATES = 1500, 20
 # A search is repeated once neighbours with this much of its weight have lost trust.
 _STALE_WEIGHT = 0.1
 # A ceiling on the odds against a label, which keeps sums of odds finite.
@@ -62,6 +64,8 @@ class LeaveOneOut:
     ) -> None:
         self.targets, self.taxonomy = indexed.targets, indexed.taxonomy
         self._budget, self._threads, self._most_candidates = budget, threads, most_candidates
+        if len(self.targets) > HUGE:
+            self._budget, self._most_candidates = min(budget, _HUGE_BUDGET), _HUGE_CANDIDATES
         everyone = np.arange(len(self.targets))
         self.taxon_counts = TaxonCounts.of(
             self.taxonomy, np.ones(len(everyone), np.bool_), indexed.haplotypes.copies
@@ -119,15 +123,22 @@ class LeaveOneOut:
     ) -> Neighbours:
         queries = self.targets.packed.take(haplotypes)
         trusted = self.taxon_counts.trusted if allowed is None else allowed
-        return self.targets.search(
+        options = self._threads, within
+        found = self.targets.search(
             queries,
             as_ranges(haplotypes),
             trusted,
             self._budget,
-            self._threads,
-            within,
+            *options,
             most_candidates=self._most_candidates,
         )
+        if (
+            len(self.targets) > HUGE and within is None
+        ):  # The few without close relatives need the full search.
+            rows = np.flatnonzero(found.targets[:, _HUGE_CANDIDATES // 2] < 0)
+            again = queries.take(rows), as_ranges(haplotypes[rows]), trusted, 8 * _HUGE_BUDGET
+            found.put(rows, self.targets.search(*again, *options, most_candidates=self._most_candidates))
+        return found
 
     def odds(self, haplotypes: Ints) -> Doubles:
         """By rank, the odds that a label is first wrong there, against its being right throughout."""

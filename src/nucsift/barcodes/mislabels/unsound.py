@@ -29,14 +29,14 @@ def find_unsound(evidence: LeaveOneOut, threads: int | None) -> Unsound:
     reasons = find_contaminants(evidence)
     flags[list(reasons)] = CONTAMINANT
     everyone = np.arange(len(targets))
+    is_apart = evidence.neighbours.identity(everyone, 0 * everyone) <= _AT_HOME
     rows, parents = find_chimeras(
-        targets.packed, evidence.neighbours, targets, as_ranges(everyone), flags == 0, threads
+        targets.packed, evidence.neighbours, targets, as_ranges(everyone), flags == 0, threads, is_apart
     )
     # A chimera and a relative can rebuild a parent, so a parent needs as many records, or conspecifics.
     copies = evidence.taxon_counts.copies
     is_vouched = (np.bincount(targets.groups)[targets.groups] > 1) & ~np.isin(everyone, rows)
     is_kept = ((copies[parents] >= copies[rows, None]) | is_vouched[parents]).all(1)
-    is_kept &= evidence.neighbours.identity(rows, 0 * rows) <= _AT_HOME
     flags[rows[is_kept]] |= CHIMERA
     for row, pair in zip(rows[is_kept].tolist(), parents[is_kept].tolist(), strict=True):
         reasons[row] = describe_chimera(*map(taxonomy.lowest_name, pair))

@@ -34,12 +34,13 @@ def find_chimeras(
     excluded: Ints,
     allowed: Bools,
     threads: int | None = 1,
+    is_suspect: Bools | bool = True,
 ) -> Chimeras:
     """Each end's nearest record is a parent, if it is much nearer there than the other end's."""
     overlap, differences = neighbours.overlap[:, 0], neighbours.differences[:, 0]
     is_partial = (overlap > 0) & (overlap < _COVER * queries.lengths) & (queries.lengths <= _LONGEST)
     has_break = (neighbours.breakpoints != 0) & (differences >= LEAST_SHARE * overlap)
-    rows = np.flatnonzero(has_break | is_partial)
+    rows = np.flatnonzero((has_break | is_partial) & is_suspect)
     if not len(rows):
         return Chimeras(rows, np.empty((0, 2), np.int64))
     own, sites = queries.take(rows), np.abs(neighbours.breakpoints[rows]).astype(np.int64)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nucsift.barcodes.search.neighbours import NEIGHBOURS, Neighbours, pair_identities
+from nucsift.barcodes.search.neighbours import Neighbours, pair_identities
 from nucsift.barcodes.search.packed import Packed
 from nucsift.core.arrays import Bools, spread
 from nucsift.core.components import connected_components
@@ -18,7 +18,7 @@ def find_off_marker(packed: Packed, neighbours: Neighbours) -> Bools:
     Where distant taxa's sequences cannot be aligned anyway, as with ITS, none is found.
     """
     targets = neighbours.targets
-    is_full = targets[:, NEIGHBOURS // 2] >= 0
+    is_full = targets[:, targets.shape[1] // 2] >= 0
     rows, columns = np.nonzero((targets >= 0) & ~is_full[:, None])
     group = connected_components(rows, targets[rows, columns], len(targets))
     sizes = np.bincount(group)[group]

@@ -16,6 +16,8 @@ from nucsift.core.parallel import for_blocks, thread_count
 
 MAX_LENGTH = 32_000
 """Positions and diagonals are kept in 16 bits."""
+HUGE = 300_000
+"""In a library of more haplotypes, nearly all have close relatives, and a lighter search finds those."""
 
 # Set by hand, for speed at an unchanged choice of neighbours.
 _LISTED_PER_GROUP = 4
@@ -90,7 +92,8 @@ class KmerIndex(NamedTuple):
         bases = packed.lengths.sum()
         k = int(np.clip(np.log2(max(bases, 1)) / 2 - 0.4, 9, 12))  # About as many k-mers as bases.
         typical = float(np.median(packed.lengths))
-        share = 1.0 if bases < 5e6 else max(1 / 8, min(1.0, _KMERS_PER_RECORD / typical))
+        listed = _KMERS_PER_RECORD / (2 if packed.size > HUGE else 1)
+        share = 1.0 if bases < 5e6 else max(1 / 8, min(1.0, listed / typical))
         tally = np.zeros(int(4**k * share), np.int64)
 
         def list_kmers(index: KmerIndex) -> None:
@@ -133,8 +136,8 @@ def find_heads(groups: Ints) -> Int32s:
 
     Such a record is scored for its own rare k-mers on top of all that its head has.
     """
-    firsts = np.searchsorted(groups, groups)
     records = np.arange(len(groups))
+    firsts = np.maximum.accumulate(records * (np.diff(groups, prepend=-1) != 0))
     return np.where(records - firsts < _LISTED_PER_GROUP, records, firsts).astype(np.int32)
 
 
@@ -252,7 +255,9 @@ def _add_hits(index: KmerIndex, count: int, length: int, budget: int, buffers: _
             weight = max(1, _level(len(cells)) // 4 - _level(size) // 4)
             total += weight
             for place in range(first, first + min(size, budget)):
-                record = np.uint64(records[np.uint64(place)])
+                record = min(
+                    np.uint64(records[np.uint64(place)]), np.uint64(len(cells) - 1)
+                )  # A file may lie.
                 touched[np.uint64(touches)] = record
                 touches += cells[record] == 0
                 cells[record] = _add_hit(cells[record], weight, position - positions[np.uint64(place)])

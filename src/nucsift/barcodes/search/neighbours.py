@@ -66,8 +66,8 @@ class Neighbours(NamedTuple):
     breakpoints: Int16s
 
     @classmethod
-    def empty(cls, queries: int) -> Self:
-        shape = (queries, NEIGHBOURS)
+    def empty(cls, queries: int, width: int = NEIGHBOURS) -> Self:
+        shape = (queries, width)
         return cls(
             targets=np.full(shape, -1, np.int32),
             overlap=np.zeros(shape, np.int16),
@@ -149,9 +149,10 @@ class Targets:
             most_candidates: A limit on the targets aligned, where only the nearest matter.
             whole: Do not trim the queries to fit.
         """
-        found = Neighbours.empty(queries.size)
         count = int(np.clip(budget // 80, 48, 160)) if within is None else 6
         count = min(count, most_candidates or count)
+        width = min(count, NEIGHBOURS)
+        found = Neighbours.empty(queries.size, width)
         log_sites = np.log(self._sites) if distant else np.inf
         ranges = np.tile([0, len(self)], (queries.size, 1)) if within is None else within
 
@@ -161,7 +162,7 @@ class Targets:
 
         def compared(block: Packed, candidates: Candidates) -> Neighbours:
             nearest, (pairs, kriging) = (
-                Neighbours.empty(block.size),
+                Neighbours.empty(block.size, width),
                 _buffers(int(block.lengths.max()), count),
             )
             _compare(
@@ -187,7 +188,13 @@ class Targets:
                     found.put(rows[untidy], compared(trimmed, candidates_of(trimmed, rows[untidy])))
                     found.breakpoints[rows[untidy]] = 0  # They would be sites of the trimmed query.
 
-        for_blocks(search_block, queries.size, _BLOCK, threads)
+        # Small blocks share a small job among the threads.
+        for_blocks(
+            search_block,
+            queries.size,
+            int(np.clip(queries.size // 8, _BLOCK // 4, _BLOCK)) if threads != 1 else _BLOCK,
+            threads,
+        )
         return found
 
 
@@ -197,7 +204,7 @@ def pair_identities(queries: Packed, others: Packed, partners: Ints, threads: in
         return np.empty(0)
     used, places = np.unique(partners, return_inverse=True)
     within = np.stack([places, places + 1], axis=1)
-    targets = Targets.build(others.take(used), np.arange(len(used)))
+    targets = Targets.build(others.take(used), np.arange(len(used)), threads)
     found = targets.search(
         queries, np.zeros_like(within), np.ones(len(used), np.bool_), 1000, threads, within
     )
@@ -363,7 +370,7 @@ def _keep_nearest(
         in_group = 0
         for earlier in range(kept):
             in_group += groups[np.uint64(targets[query, earlier])] == groups[counts[row, _TARGET]]
-        if kept == NEIGHBOURS or in_group >= _KEPT_PER_GROUP:
+        if kept == targets.shape[1] or in_group >= _KEPT_PER_GROUP:
             continue
         targets[query, kept] = counts[row, _TARGET]
         overlap[query, kept] = cover[kept] = counts[row, _OVERLAP]

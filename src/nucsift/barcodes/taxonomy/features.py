@@ -229,7 +229,7 @@ def _describe(
             neighbours, query, decisions.parents[decision], rank, library, seen
         )
         # Children that are not among the neighbours are taken to lie as far as the last of them.
-        last = last if last >= NEIGHBOURS // 2 else -1
+        last = last if last >= neighbours.targets.shape[1] // 2 else -1
         horizon = _distance(sites, changes, last, floor, _BEYOND)
         best = seen.nearest[0] if children else last
         closest = _distance(sites, changes, best, floor, _BEYOND)
@@ -307,7 +307,7 @@ def _group_by_child(
     paths, trusted = library.paths, library.trusted
     children, last, longest = 0, -1, 1
     parent_weight = unclassified = 0.0
-    for column in range(NEIGHBOURS):
+    for column in range(neighbours.targets.shape[1]):
         target = neighbours.targets[query, column]
         if target < 0 or not trusted[target]:
             continue

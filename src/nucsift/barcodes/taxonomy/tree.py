@@ -99,10 +99,11 @@ class Taxonomy:
         spans = np.zeros((len(self.names), 2), np.int64)
         spans[ROOT, 1] = len(self.paths)
         for taxa in self.paths.T:
-            records = np.flatnonzero(taxa != UNKNOWN)
-            present, firsts, counts = np.unique(taxa[records], return_index=True, return_counts=True)
-            spans[present, 0] = records[firsts]
-            spans[present, 1] = records[firsts] + counts
+            firsts = np.flatnonzero(np.diff(taxa, prepend=UNKNOWN - 1))
+            is_known = taxa[firsts] != UNKNOWN
+            spans[taxa[firsts[is_known]]] = np.column_stack([firsts, np.append(firsts[1:], len(taxa))])[
+                is_known
+            ]
         return spans
 
     @cached_property

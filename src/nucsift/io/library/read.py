@@ -13,7 +13,7 @@ import numpy as np
 from nucsift.core.arrays import Ints
 from nucsift.core.errors import NucsiftError, UsageError
 from nucsift.core.parallel import no_collections
-from nucsift.core.sequences import SequenceBatch
+from nucsift.core.sequences import SequenceBatch, offsets_of
 from nucsift.io.archives import ZIP_SIGNATURE
 from nucsift.io.fasta import read_stream
 from nucsift.io.files import PathLike, display_name, open_input
@@ -243,7 +243,7 @@ def _with_entries(batches: Iterable[SequenceBatch]) -> Iterator[Chunk]:
 def _gather(chunks: Iterable[Chunk], marker: str | None, name: str) -> tuple[list[Entry], SequenceBatch, int]:
     """The records of the marker, and the number of others."""
     entries: list[Entry] = []
-    batches, letters, total = [], 0, 0
+    headers, letters, lengths, total, are_ids = [], bytearray(), [], 0, True
     markers: Counter[str] = Counter()
     for chunk, batch in chunks:
         total += len(chunk)
@@ -252,9 +252,13 @@ def _gather(chunks: Iterable[Chunk], marker: str | None, name: str) -> tuple[lis
             rows = [row for row, entry in enumerate(chunk) if _is_marker(entry, batch.headers[row], marker)]
             chunk, batch = [chunk[row] for row in rows], batch.take(rows)
         entries += chunk
-        batches.append(SequenceBatch(batch.headers, batch.letters, batch.offsets, batch.headers_are_ids))
-        letters += len(batch.letters)
-        if len(entries) > MAX_RECORDS or letters > MAX_LETTERS:
+        headers += batch.headers
+        letters += (
+            batch.letters.data
+        )  # It grows in place, where joining the batches would need twice the room.
+        lengths.append(batch.lengths)
+        are_ids &= batch.headers_are_ids
+        if len(entries) > MAX_RECORDS or len(letters) > MAX_LETTERS:
             raise NucsiftError(
                 f"{name}: over the limit of {MAX_RECORDS:,} records or {MAX_LETTERS:,} nt; split it by taxon"
             )
@@ -264,7 +268,10 @@ def _gather(chunks: Iterable[Chunk], marker: str | None, name: str) -> tuple[lis
         raise NucsiftError(f"{name}: no record is of marker {marker!r}; {remedy}")
     if not entries:
         raise NucsiftError(f"{name}: the file has no records; check the step that made it")
-    return entries, SequenceBatch.concatenate(batches), total - len(entries)
+    whole = SequenceBatch(
+        headers, np.frombuffer(letters, np.uint8), offsets_of(np.concatenate(lengths)), are_ids
+    )
+    return entries, whole, total - len(entries)
 
 
 def _is_marker(entry: Entry, header: str, marker: str) -> bool:
