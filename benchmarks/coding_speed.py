@@ -23,10 +23,10 @@ def write(path, batch, copies=1):
     return path
 
 
-def build_cpat_model(data, folder):
+def build_cpat_model(data, folder, step=10):
     """CPAT's wheel holds no model. Its speed does not depend on how much data the model saw."""
     mrnas, others = (
-        data.batch.take(np.flatnonzero(rows)[::10]) for rows in (data.is_coding, ~data.is_coding)
+        data.batch.take(np.flatnonzero(rows)[::step]) for rows in (data.is_coding, ~data.is_coding)
     )
     orfs = [orf for orf in classify_transcripts(mrnas, model="csn-paper", sequences=True)["cds"] if orf]
     cds = write(folder / "cds.fa", SequenceBatch.from_strings([""] * len(orfs), orfs))
@@ -47,21 +47,16 @@ def build_cpat_model(data, folder):
     )
 
 
+def run_cpat(path, folder):
+    return measure(
+        "cpat", "-x", "hexamers.tsv", "-d", "model.logit.RData", "-g", path, "-o", "cpat", cwd=folder
+    )
+
+
 def rows(data, folder, cpat_step):
     build_cpat_model(data, folder)
     part = data.batch.take(np.arange(0, len(data.batch), cpat_step))
-    cpat = measure(
-        "cpat",
-        "-x",
-        "hexamers.tsv",
-        "-d",
-        "model.logit.RData",
-        "-g",
-        write(folder / "part.fa", part),
-        "-o",
-        "cpat",
-        cwd=folder,
-    )
+    cpat = run_cpat(write(folder / "part.fa", part), folder)
     if len((folder / "cpat.ORF_prob.best.tsv").read_text().splitlines()) < len(part) / 2:
         raise SystemExit("CPAT did not finish")
     cpat_speed = len(part.letters) / cpat.seconds

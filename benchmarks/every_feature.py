@@ -22,6 +22,7 @@ from nucsift.io.files import open_input
 
 SIZES = {"small": 0.01, "usual": 1, "tenfold": 10}
 TRANSCRIPTS = 50_000
+LERAY = ("GGWACWGGWTGAACWGTWTAYCCYCC", "TANACYTCNGGRTGNCCRAARAAYCA")
 FUNCTIONS = {
     "coding": "classify_transcripts",
     "evaluate": "evaluate_models",
@@ -34,7 +35,7 @@ FUNCTIONS = {
 
 @dataclass
 class Job:
-    """`options` serve both the command line and the function. `flags` have no form in the API."""
+    """`options` serve both the command line and the function. With `flags`, only the command is timed."""
 
     name: str
     records: int
@@ -101,6 +102,7 @@ def transcript_jobs(data, scale, folder, random) -> Iterator[Job]:
         ("--format=cpc2",),
         ("--proteins=p", "--cds=c"),
         ("--coding-fasta=c", "--noncoding-fasta=n"),
+        ("--orfs=o",),
         ("--genes=g",),
         ("--report=r",),
     ):
@@ -142,6 +144,9 @@ def annotation_jobs(data, scale, folder, random) -> Iterator[Job]:
             gtf.writelines(line.format("exon", end - 200, end) for end in ends.tolist())
     options = {"genome": folder / "genome.fa"}
     yield Job(f"GTF on {24 * size / 1e6:,.0f} Mb", count, "coding", folder / "in.gtf", options)
+    yield Job(
+        "The same, with `--known`", count, "coding", folder / "in.gtf", options | {"known": folder / "in.gtf"}
+    )
     yield Job("The same, with `--gtf`", count, "coding", folder / "in.gtf", options, ("--gtf=out.gtf",))
 
 
@@ -159,11 +164,16 @@ def labelled_jobs(data, scale, folder, random) -> Iterator[Job]:
 
 def barcode_jobs(libraries, scale, folder, random) -> Iterator[Job]:
     """The usual sizes are 1,000 records of one order for `outgroups`, and 4,000 of any for the others."""
-    for marker, name in (("COI", "insect_coi_bold"), ("12S", "fish_12s"), ("ITS2", "fungi_its2")):
+    for marker, name in (
+        ("COI", "insect_coi_bold"),
+        ("12S", "fish_12s"),
+        ("ITS2", "fungi_its2"),
+        ("16S", "bacteria_16s"),
+    ):
         header, *lines = (
             gzip.decompress((libraries / f"{name}.tsv.gz").read_bytes()).decode().splitlines(True)
         )
-        orders = np.array([line.split("\t")[3] for line in lines])
+        orders = np.array([line.split("\t")[header.split("\t").index("order")] for line in lines])
         names, counts = np.unique(orders, return_counts=True)
 
         def sample(path, usual, rows, header=header, lines=lines):
@@ -179,6 +189,8 @@ def barcode_jobs(libraries, scale, folder, random) -> Iterator[Job]:
         yield Job(f"`audit`, {marker}", count, "audit", library)
         if marker == "COI":
             yield Job("The same, with `--report`", count, "audit", library, flags=("--report=r",))
+            flags = ("--primers", *LERAY, "--species-table=s", "--clean=c")
+            yield Job("With `--primers`, `--species-table`, `--clean`", count, "audit", library, flags=flags)
         queries, count = sample(folder / "queries.tsv", 4000, np.arange(1, len(lines), 2))
         yield Job(f"`identify`, {marker}", count, "identify", queries, {"reference": library})
 

@@ -1,4 +1,5 @@
 import csv
+import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,9 +54,9 @@ def examples():
 @pytest.fixture(scope="session")
 def shared_data():
     """Real records, which the repository does not hold."""
-    folder = ROOT.parent / "shared" / "data"
+    folder = Path(os.environ.get("NUCSIFT_DATA", ROOT.parent / "shared" / "data"))
     if not folder.is_dir():
-        pytest.skip("needs the public data in ../shared/data")
+        pytest.skip("needs the public data that docs/data.md lists")
     return folder
 
 

@@ -247,3 +247,10 @@ def test_an_unusable_output_gets_one_line(cli, examples, tmp_path, monkeypatch, 
 def test_an_option_that_cannot_apply_is_an_error(cli, examples, monkeypatch, arguments):
     monkeypatch.chdir(examples)
     assert cli(*arguments.split()).status == 2
+
+
+def test_it_runs_without_what_windows_lacks(examples):
+    lacking = "import os, signal; del os.getuid, signal.SIGHUP, signal.SIGPIPE"
+    code = f"{lacking}; from nucsift.cli.main import run_program; run_program()"
+    command = [sys.executable, "-c", code, "coding", examples / "transcripts.fasta"]
+    assert subprocess.run(command, capture_output=True, text=True).stdout.count("\tcoding\t") == 5
