@@ -41,6 +41,7 @@ _GENE_IN_ID = re.compile(
     r"|[^\s|]*+\|(ENS[A-Z]*G\d+[.\d]*)"  # GENCODE
     r"|(\S+_[cg]\d+)_(?:i|seq)\d+"  # Trinity
 )
+_GENE_SIGNS = ("gene", "PB.", "STRG.", "CUFF.", "|ENS", "_i", "_seq")  # Every match has one.
 log = logging.getLogger(__name__)
 
 
@@ -56,6 +57,8 @@ class Records:
         """Each record's gene, where the annotation or the header names one."""
         if self.models is not None:
             return [model.gene_id or None for model in self.models]
+        if not any(map("".join(self.batch.headers).__contains__, _GENE_SIGNS)):
+            return [None] * len(self.batch)
         matches = (_GENE_IN_TITLE.search(text) or _GENE_IN_ID.match(text) for text in self.batch.headers)
         return [found and found[found.lastindex or 0] for found in matches]
 

@@ -3,6 +3,7 @@
 import html
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
+from types import NoneType
 from typing import Any, Self
 
 import numpy as np
@@ -110,6 +111,8 @@ def format_cells(column: Column) -> list[str]:
     if isinstance(column, np.ndarray) and column.dtype.kind == "f":
         return ["" if value != value else f"{value:.6g}" for value in column.tolist()]
     values = column.tolist() if isinstance(column, np.ndarray) else column
+    if (kinds := set(map(type, values))) <= {str, NoneType}:
+        return [value or "" for value in values] if NoneType in kinds else values
     return ["" if value is None else f"{value}" for value in values]
 
 

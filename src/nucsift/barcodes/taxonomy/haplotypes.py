@@ -9,6 +9,7 @@ from nucsift.barcodes.search.packed import HIGH, KNOWN, LOW, Packed, window
 from nucsift.core.arrays import Bools, Ints, Words
 from nucsift.core.intrinsics import popcount
 from nucsift.core.jit import inline, kernel
+from nucsift.core.parallel import for_blocks
 from nucsift.core.sequences import SequenceBatch
 
 # A copy may be trimmed, but this much of it must lie within the longer record.
@@ -50,7 +51,7 @@ class Haplotypes:
     copies: Ints
 
     @classmethod
-    def of(cls, batch: SequenceBatch, members: Members) -> Self:
+    def of(cls, batch: SequenceBatch, members: Members, threads: int | None) -> Self:
         known = (batch.lengths - batch.missing_counts)[members.rows]
         order = np.lexsort((members.checksums, -known, members.names))
         rows, names = members.rows[order], members.names[order]
@@ -60,7 +61,16 @@ class Haplotypes:
         variant_of_record[rows] = is_first.cumsum() - 1
         variants, names = Packed.of(batch, rows[is_first], is_turned[is_first]), names[is_first]
         longest = np.empty(len(names), np.int64)
-        _find_longer_copies(variants, names, known[order[is_first]], longest, np.empty(_SEARCHED, np.int64))
+        known = known[order[is_first]]
+
+        def find_copies(first: int, stop: int) -> None:
+            own = slice(*np.searchsorted(names, [first, stop]))
+            _find_longer_copies(
+                variants.take(own), names[own], known[own], longest[own], np.empty(_SEARCHED, np.int64)
+            )
+            longest[own] += own.start
+
+        for_blocks(find_copies, int(names[-1]) + 1, int(names[-1]) // 16 + 1, threads)
         copies = np.bincount(longest, _copies(batch.ids, rows, variant_of_record[rows])).astype(np.int64)
         heads = np.flatnonzero(copies)
         heads = heads[np.lexsort((-copies[heads], names[heads]))]

@@ -47,7 +47,9 @@ def index_library(
     numbers = {lineage: places[whole] for lineage, whole in filled.items()}
     names = np.fromiter(map(numbers.__getitem__, lineages), np.int64, len(lineages))
     is_turned = orientation.is_reversed[rows] ^ orientation.is_turned
-    haplotypes = Haplotypes.of(batch, Members(rows, names[rows], orientation.checksums[rows], is_turned))
+    haplotypes = Haplotypes.of(
+        batch, Members(rows, names[rows], orientation.checksums[rows], is_turned), threads
+    )
     batch.forget_codes()
     present, name_of_haplotype = np.unique(names[haplotypes.representative_records], return_inverse=True)
     tree = Taxonomy.of(ranks, [distinct[number] for number in present.tolist()])
