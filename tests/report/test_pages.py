@@ -121,7 +121,7 @@ def test_every_transcript_is_found_and_explained(show, shared_data):
     page.search(max(page.rows, key=lambda row: float(row["probability"]))["id"].lower())
     page.find(".open").send_keys(Keys.ENTER)
     assert "hardly arises by chance" in page.texts(".evidence li")[0]
-    assert len(page.texts(".evidence rect[fill='#e8924f']")) > 3
+    assert len(page.texts(".evidence rect:is([fill='#e8924f'], [fill='#f7cfb0'])")) > 3
 
 
 def test_exons_and_figures_of_an_annotation(show, examples):

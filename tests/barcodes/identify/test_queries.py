@@ -183,14 +183,24 @@ def test_a_damaged_reference_is_refused(saved, share, is_cut):
         reference_file.read_reference(damaged, "x")
 
 
-@pytest.mark.parametrize("name", ["starts", "lengths", "kmer_starts", "kmer_records", "paths", "weights"])
+@pytest.mark.parametrize("name", ["starts", "lengths", "kmer_starts", "paths", "weights"])
 @pytest.mark.parametrize("value", [-1_000_000, 1_000_000_000])
 def test_indices_are_checked_even_under_a_right_checksum(saved, name, value):
     arrays = {key: array.copy() for key, array in safetensors.numpy.load(saved).items()}
     arrays[name][1] = value
-    arrays["nucsift_reference"][1] = checksum(arrays, reference_file._TYPES)
+    arrays["nucsift_reference"] = reference_file.stamp(arrays)
     with pytest.raises(NucsiftError, match="damaged"):
         reference_file.read_reference(safetensors.numpy.save(arrays), "x")
+
+
+def test_a_large_reference_is_mapped_and_checked_by_a_large_run(saved, tmp_path, monkeypatch):
+    monkeypatch.setattr(reference_file, "_ALWAYS_CHECKED", 0)
+    arrays = {key: array.copy() for key, array in safetensors.numpy.load(saved).items()}
+    arrays["kmer_records"][::7], arrays["kmer_records"][::11] = -1_000_000, 1_000_000_000
+    safetensors.numpy.save_file(arrays, path := tmp_path / "damaged")
+    assert identify_barcodes({"a": TEXT}, path)["genus"] == [RECORDS[0]["genus"]]
+    with pytest.raises(NucsiftError, match="damaged"):
+        identify_barcodes(dict.fromkeys(range(101), TEXT), path)
 
 
 def test_another_format_version_is_named(saved):

@@ -60,10 +60,11 @@ function reasons(evidence, row, cells) {
   else if (fact("codons") < -10) contra.push("Its codons are not used as in known genes.");
   if (fact("start") > 5) pro.push("Its ATG lies in a good context for a start.");
   else if (fact("start") < -10) contra.push("Its ATG lies in a poor context for a start.");
+  // By chance, the filters hold about a seventh of all peptides and a fifteenth of all words.
   const known = fact("knownPeptides") / (fact("peptides") + 10);
-  if (known > 0.4) pro.push(`${fact("knownPeptides")} of ${fact("peptides")} sampled peptides are found in known proteins.`);
-  else if (known < 0.25) contra.push("Its peptides are hardly found in known proteins.");
-  if (fact("knownWords") / (fact("words") + 10) > 0.4) contra.push("Much of its sequence is found in known lncRNAs or their repeats.");
+  if (known > 0.3) pro.push(`${fact("knownPeptides")} of ${fact("peptides")} sampled peptides are found in known proteins.`);
+  else if (known < 0.2) contra.push("Its peptides are hardly found in known proteins.");
+  if (fact("knownWords") / (fact("words") + 10) > 0.2) contra.push("Much of its sequence is found in known lncRNAs or their repeats.");
   if (cells.hit) pro.push(`Its ORF is like ${cells.hit}.`);
   if (cells.known_protein === "yes") pro.push("Its ORF is an annotated CDS.");
   if (cells.nmd === "yes") contra.push("Its stop lies far before the last junction, so it is probably degraded.");
