@@ -1,6 +1,6 @@
 """The errors of `coding` and of CPAT 3 on held-out genes. Needs `pip install cpat`, R and GNU time.
 
-CPAT is trained on each species' own training transcripts, and gets the cutoff that suits the test best.
+CPAT is trained on each species' own training transcripts, and gets the ORF rule and cutoff that suit the test.
 """
 
 import tempfile
@@ -27,12 +27,14 @@ def row(data, species, folder):
         for split in ("train", "test")
     )
     build_cpat_model(train, folder, step=1)
-    run_cpat(write(folder / "test.fa", test.batch), folder)
-    calls = read_calls(folder / "cpat.ORF_prob.best.tsv")
-    scores = np.array([calls.get(f"T0.{row}", (0,))[0] for row in range(len(test.batch))])
-    theirs = min(balanced_error(test.is_coding, scores >= cutoff) for cutoff in np.linspace(0.01, 0.99, 99))
+    errors = []
+    for best_orf in "pl":  # By probability, or by length.
+        run_cpat(write(folder / "test.fa", test.batch), folder, f"--best-orf={best_orf}")
+        calls = read_calls(folder / "cpat.ORF_prob.best.tsv")
+        scores = np.array([calls.get(f"T0.{row}", (0,))[0] for row in range(len(test.batch))])
+        errors += [balanced_error(test.is_coding, scores >= cutoff) for cutoff in np.linspace(0.01, 0.99, 99)]
     ours = balanced_error(test.is_coding, np.array(classify_transcripts(test.batch)["label"]) == "coding")
-    return species, f"{100 * ours:.1f}", f"{100 * theirs:.1f}"
+    return species, f"{100 * ours:.1f}", f"{100 * min(errors):.1f}"
 
 
 if __name__ == "__main__":

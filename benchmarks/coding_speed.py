@@ -47,9 +47,19 @@ def build_cpat_model(data, folder, step=10):
     )
 
 
-def run_cpat(path, folder):
+def run_cpat(path, folder, *options):
     return measure(
-        "cpat", "-x", "hexamers.tsv", "-d", "model.logit.RData", "-g", path, "-o", "cpat", cwd=folder
+        "cpat",
+        "-x",
+        "hexamers.tsv",
+        "-d",
+        "model.logit.RData",
+        "-g",
+        path,
+        "-o",
+        "cpat",
+        *options,
+        cwd=folder,
     )
 
 

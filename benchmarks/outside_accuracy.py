@@ -2,7 +2,7 @@
 
     python benchmarks/outside_accuracy.py DATA
 
-Accuracy is the right names over those that are due or given, at all ranks from order down. A name is due
+Accuracy is the right names over those that are due or given, at family, genus and species. A name is due
 where the reference holds the taxon. nucsift has its defaults, and each peer the best of its usual cutoffs.
 """
 
@@ -28,7 +28,7 @@ def binomial(name):
 
 def accuracy(reference, queries, calls):
     right = total = 0
-    for rank in (rank for rank in RANKS if rank in queries[0]):
+    for rank in (rank for rank in RANKS[1:] if rank in queries[0]):
         known = {record[rank] for record in reference}
         for query, names in zip(queries, calls, strict=True):
             if not NO_NAME.search(query[rank]):
