@@ -1,6 +1,6 @@
 """The errors of `coding` and of CPAT 3 on held-out genes. Needs `pip install cpat`, R and GNU time.
 
-CPAT is trained on each species' own training transcripts, and gets the ORF rule and cutoff that suit the test.
+CPAT is trained on each species' own transcripts, and gets the ORF rule and cutoff that suit the test.
 """
 
 import tempfile
