@@ -61,6 +61,11 @@ def read_decisions(
     return decisions
 
 
+def decision_cells(decisions: dict[int, Decision], count: int) -> list[str | None]:
+    """The `decision` column."""
+    return [decisions[row].action if row in decisions else None for row in range(count)]
+
+
 def _written(source: DecisionSource) -> Iterator[tuple[str, str, str, str, str]]:
     """Each decision's place, id, marker, action and new name."""
     if not isinstance(source, str | os.PathLike):

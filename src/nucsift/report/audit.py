@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 from nucsift.core.shortlist import REPORTED_ROWS
 from nucsift.core.table import Table
+from nucsift.io.library.lineages import deepest_name
 from nucsift.report.page import BLUE, GREY, ORANGE, Listing, Page, Plot, count_of, counted
 from nucsift.report.plots import bars, draw
 
@@ -24,7 +25,7 @@ def audit_page(result: Table) -> Page:
         :REPORTED_ROWS
     ]
     listed, lineages = result.take(rows), [library.lineages[row] for row in rows.tolist()]
-    listed["name"] = [next(filter(None, reversed(names)), None) for names in lineages]
+    listed["name"] = [deepest_name(names) or None for names in lineages]
     listed |= {
         rank: [names[depth] or None for names in lineages]
         for depth, rank in enumerate(library.ranks)

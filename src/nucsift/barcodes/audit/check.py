@@ -20,7 +20,7 @@ from nucsift.barcodes.audit.verdicts import (
     first_conflict,
     give_verdicts,
 )
-from nucsift.barcodes.decisions import RENAME, DecisionSource, read_decisions
+from nucsift.barcodes.decisions import RENAME, DecisionSource, decision_cells, read_decisions
 from nucsift.barcodes.mislabels.leave_one_out import LeaveOneOut
 from nucsift.barcodes.mislabels.scoring import score_labels
 from nucsift.barcodes.mislabels.unsound import Unsound, find_unsound
@@ -95,7 +95,7 @@ def audit_library(
         }
     table = _table(records, findings, markers)
     if decisions is not None:
-        table["decision"] = [decided[row].action if row in decided else None for row in range(len(records))]
+        table["decision"] = decision_cells(decided, len(records))
     cleaning = plan_cleaning(table, records, findings.has_bases, decided)
     table.details |= {"cleaning": cleaning, "species": partial(species_table, table, threads=threads)}
     table.details["renamed"] = {

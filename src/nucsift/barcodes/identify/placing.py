@@ -105,21 +105,13 @@ def _place(batch: SequenceBatch, reference: Reference) -> PlacedBlock:
     everyone, reasons = np.arange(len(batch)), unusable_reasons(batch)
     neighbours, is_reversed = _search(batch, np.setdiff1d(everyone, list(reasons)), reference)
     identities = neighbours.identity(everyone, np.zeros_like(everyone))
-    turned = batch.reverse_complement(is_reversed != reference.is_turned)
+    sequences = batch.reverse_complement(is_reversed)
+    turned = batch.reverse_complement(~is_reversed) if reference.is_turned else sequences
     screened = screen(turned, ~np.isin(everyone, list(reasons)), neighbours, reference)
     if batch.error_rates is not None:
         neighbours = _less_errors(neighbours, batch.error_rates)
     placed = reference.place(neighbours)
-    return PlacedBlock(
-        batch.ids,
-        reasons,
-        is_reversed,
-        identities,
-        neighbours,
-        placed,
-        screened,
-        batch.reverse_complement(is_reversed),
-    )
+    return PlacedBlock(batch.ids, reasons, is_reversed, identities, neighbours, placed, screened, sequences)
 
 
 def _search(batch: SequenceBatch, rows: Ints, reference: Reference) -> tuple[Neighbours, Bools]:

@@ -29,6 +29,7 @@ def describe(evidence: LeaveOneOut, cases: Conflicts) -> dict[str, Doubles]:
     theirs = taxonomy.paths[targets, cases.ranks[:, None]]
     is_close = distances < 2 * distance[:, None] + 0.01
     is_rival, is_own = theirs == rivals[:, None], theirs == given[:, None]
+    supporters = (is_rival & is_close).sum(1)
     conspecifics, misfits = _others(taxonomy, cases, labels[:, -1])
     congeners, contradicted = _others(taxonomy, cases, labels[:, max(last - 1, 0)])
     fitting = conspecifics - misfits
@@ -57,7 +58,7 @@ def describe(evidence: LeaveOneOut, cases: Conflicts) -> dict[str, Doubles]:
         "sureness": -np.log(1.005 - cases.sureness),
         "sureness of the species": cases.placed.probabilities[:, -1],
         "distance": np.log(distance),
-        "supporters": np.log1p((is_rival & is_close).sum(1)),
+        "supporters": np.log1p(supporters),
         "distance of a third taxon": third,
         "tied with a third": third < 0.3,
         "conspecifics that fit": np.log1p(np.minimum(fitting, 8)),
@@ -74,7 +75,7 @@ def describe(evidence: LeaveOneOut, cases: Conflicts) -> dict[str, Doubles]:
         "records of the rival": np.log1p(np.minimum(counts.records[rivals], 10)),
         "doubt of the rival": np.log(np.clip(evidence.suspicion[nearest], 1e-4, 100)),
         # The rival has one haplotype close by, with no better claim than this one.
-        "one against one": ((is_rival & is_close).sum(1) == 1)
+        "one against one": (supporters == 1)
         & (np.isnan(from_given) | (from_rival_species > evidence.divergent_distance())),
         "contested": evidence.contested[rows],
         "copies": copies,

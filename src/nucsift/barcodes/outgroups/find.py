@@ -4,7 +4,7 @@ import logging
 from typing import BinaryIO
 
 from nucsift import defaults
-from nucsift.barcodes.decisions import DROP, KEEP, DecisionSource, read_decisions
+from nucsift.barcodes.decisions import DROP, KEEP, DecisionSource, decision_cells, read_decisions
 from nucsift.barcodes.outgroups.esk.autoencoder import AutoencoderSettings
 from nucsift.barcodes.outgroups.judge import judge
 from nucsift.barcodes.outgroups.rank import Rank, infer_rank
@@ -78,9 +78,7 @@ def find_outgroups(
         table = judge(libraries, settings, alpha, aligned, thread_count(threads))
         table.about["left_out"] = libraries[0].left_out
         if decisions is not None:
-            table["decision"] = [
-                decided[row].action if row in decided else None for row in range(table.row_count)
-            ]
+            table["decision"] = decision_cells(decided, table.row_count)
         _write(table, streams)
     return table
 
