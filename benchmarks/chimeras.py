@@ -19,9 +19,11 @@ COUNT = 400
 
 
 def join(first, second, draw):
-    """At a word that both have, as a half-made copy anneals there."""
+    """At a word that both have at one place, as a half-made copy anneals there."""
     for site in draw.sample(range(len(first) // 4, 3 * len(first) // 4), len(first) // 4):
-        if (other := second.find(first[site : site + 10])) >= 0 and len(second) - other > len(first) // 4:
+        other = second.find(first[site : site + 10])
+        agreeing = sum(map(str.__eq__, first[site : site + 40], second[other : other + 40]))
+        if other >= 0 and agreeing >= 30 and len(second) - other > len(first) // 4:
             return first[:site] + second[other:]
     return None
 

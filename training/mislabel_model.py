@@ -68,14 +68,9 @@ def records_of(data, source):
     return [own for own in records if all(own[0]) and 100 <= len(own[1]) <= 1700 and own[1] not in reported]
 
 
-def draw_sample(records, draw):
+def draw_sample(records, size, draw):
     """Whole families, their species thinned alike."""
-    size, most, families, counts = (
-        draw.choice(SIZES),
-        draw.choice([1, 3, 8, 100, 100]),
-        defaultdict(list),
-        Counter(),
-    )
+    most, families, counts = draw.choice([1, 3, 8, 100, 100]), defaultdict(list), Counter()
     for record in draw.sample(records, len(records)):
         counts[record[0]] += 1
         if counts[record[0]] <= most:
@@ -116,21 +111,25 @@ def plant(records, draw):
     return zip(*(pair for pair in zip(labelled, truth, strict=True) if pair[0]), strict=True)
 
 
+def indexed_sample(records):
+    lineages, sequences = zip(*records, strict=True)
+    batch = read_library({str(row): sequence for row, sequence in enumerate(sequences)}).batch
+    return index_library(batch, np.arange(len(batch)), RANKS, lineages, 1)
+
+
 def run_sample(data, job):
     """A sample's conflicts: their evidence, and what is true of them."""
     draw = random.Random(str(job))
-    records, truth = plant(draw_sample(records_of(data, job[0]), draw), draw)
-    lineages, sequences = zip(*records, strict=True)
-    batch = read_library({str(row): sequence for row, sequence in enumerate(sequences)}).batch
+    records, truth = plant(draw_sample(records_of(data, job[0]), draw.choice(SIZES), draw), draw)
     with one_blas_thread():
-        indexed = index_library(batch, np.arange(len(batch)), RANKS, lineages, 1)
+        indexed = indexed_sample(records)
         evidence = LeaveOneOut(indexed, 20_000, 1)
-        find_unsound(evidence, 1)
+        find_unsound(evidence)
         evidence.fit()
         everyone = np.arange(len(indexed.targets))
         cases = find_conflicts(evidence, everyone, evidence.odds(everyone))
     rows = indexed.haplotypes.representative_records
-    is_planted = np.array([truth[row] != lineages[row] for row in rows])
+    is_planted = np.array([truth[row] != records[row][0] for row in rows])
     suggested = [indexed.taxonomy.names[rival] for rival in cases.rivals]
     true_names = [truth[row][rank] for row, rank in zip(rows[cases.haplotypes], cases.ranks, strict=True)]
     facts = {

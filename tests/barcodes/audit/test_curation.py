@@ -42,6 +42,36 @@ def test_artefacts_are_flagged_and_cleaned_away(records):
     assert table.about["clean"]["removed"] == {"chimera": 1, "pseudogene": 1, "other_marker": 1}
 
 
+@pytest.mark.parametrize("lefts", [(0, 4, 8, 12), (0, 0, 1)], ids=["of one parent", "near-copies"])
+def test_chimeras_do_not_hide_each_other(records, lefts):
+    planted = [
+        records[row]
+        | {
+            "id": f"x{number}",
+            "sequence": changed(records[row]["sequence"][:200], 1, number) + records[-1]["sequence"][200:],
+        }
+        for number, row in enumerate(lefts)
+    ]
+    flags = audit_library(columns(records + planted))["flags"]
+    assert [("chimera" in (own or "")) for own in flags] == [False] * len(records) + [True] * len(planted)
+
+
+def test_a_parent_is_no_chimera_of_its_own_chimera(records):
+    del records[1:4]
+    chimera = records[0] | {
+        "id": "x",
+        "sequence": records[0]["sequence"][:500] + records[-1]["sequence"][500:],
+    }
+    assert audit_library(columns([*records, chimera]))["flags"] == [None] * len(records) + ["chimera"]
+
+
+def test_a_haplotype_with_more_records_than_its_parents_is_no_chimera(records):
+    common = [
+        records[0] | {"id": f"x{number}", "sequence": artefacts(records)["chimera"]} for number in range(7)
+    ]
+    assert not any(audit_library(columns(records + common))["flags"])
+
+
 def test_artefacts_among_queries_are_no_new_taxa(records):
     queries = artefacts(records) | {"sound": records[5]["sequence"]}
     calls = {row["id"]: row for row in rows(identify_barcodes(queries, columns(records)))}

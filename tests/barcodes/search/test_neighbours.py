@@ -122,3 +122,16 @@ def test_pair_identities():
         pack([whole[:150], whole]), pack([random_sequence(200, 1), whole]), np.array([1, 0])
     )
     assert found.tolist() == pytest.approx([1, np.nan], nan_ok=True)
+
+
+@given(st.integers(100, 550), st.integers(0, 99))
+def test_the_parents_save_what_a_comparison_of_all_joins_says(site, seed):
+    sequences = [record["sequence"] for record in library((1, 1, 3, 2, 1), seed)]
+    query = mutate(sequences[0][:site] + sequences[-1][site:], 0.003, seed)
+    before = np.cumsum([[0, *map(str.__ne__, query, other)] for other in sequences], axis=1)
+    single, joined = before[:, -1].min(), (before.min(0) + (before[:, -1:] - before).min(0)).min()
+    found = search([query], sequences)
+    if single - joined >= 8:
+        assert found.parents[0].tolist() == [0, len(sequences) - 1]
+        assert (found.gain[0], found.unexplained[0]) == (single - joined, joined)
+    assert found.gain[0] <= single - joined

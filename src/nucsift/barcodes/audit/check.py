@@ -145,7 +145,7 @@ def _audit_marker(
     evidence = LeaveOneOut(
         indexed, np.clip(6e8 / len(indexed.targets), 6000, 20000).astype(int).item(), threads
     )
-    unsound = find_unsound(evidence, threads)
+    unsound = find_unsound(evidence)
     evidence.fit()
     is_off_marker = unsound.flags & OTHER_MARKER > 0
     scored = score_labels(evidence, np.arange(len(evidence.targets)))

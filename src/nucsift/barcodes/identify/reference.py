@@ -158,7 +158,7 @@ def prepare_reference(library: Library, threads: int | None) -> Reference:
     with one_blas_thread():
         indexed = index_library(records.batch, records.usable, library.ranks, records.lineages, threads)
         evidence = LeaveOneOut(indexed, _MISLABEL_BUDGET, threads, _MISLABEL_CANDIDATES)
-        flags = find_unsound(evidence, threads).flags
+        flags = find_unsound(evidence).flags
         is_wrong = score_labels(evidence, np.flatnonzero(evidence.suspicion > _DOUBT)).wrong
         del evidence
         log.info("calibrating")

@@ -5,25 +5,21 @@ import numpy as np
 from nucsift.barcodes.mislabels.leave_one_out import LeaveOneOut
 from nucsift.barcodes.taxonomy.tree import ROOT, UNKNOWN
 from nucsift.core.arrays import Bools, Doubles, Ints
-from nucsift.core.components import connected_components
 from nucsift.core.sequences import offsets_of
 
-_SAME_SEQUENCE = 0.01
 _FEWEST_NAMES = 3
 # Far is this many times the distance within which 95% have a relative of that rank, or of their family.
 _FAR, _LEAST_FAR, _FEWEST_EXAMPLES = 1.2, 0.15, 20
 
 
-def find_contaminants(evidence: LeaveOneOut) -> dict[int, str]:
-    """The haplotypes, each with the reason.
+def find_contaminants(evidence: LeaveOneOut, clusters: Ints) -> dict[int, str]:
+    """The haplotypes, each with the reason. The near-copies of a sequence are one of the `clusters`.
 
     A sequence that is far from its relatives is a contaminant if it stands under several unrelated names, or
     if it is far from all else too. Otherwise it is a known species under a wrong label.
     """
     neighbours, taxonomy = evidence.neighbours, evidence.taxonomy
     limits = _limits(evidence)
-    first, second = evidence.pairs_within(_SAME_SEQUENCE)
-    clusters = connected_components(first, second, neighbours.size)
     names = _distinct(clusters, taxonomy.groups)
     is_mixed = (names >= _FEWEST_NAMES) & (
         _distinct(clusters, taxonomy.paths[:, max(len(taxonomy.ranks) - 2, 0)]) > 1

@@ -1,15 +1,17 @@
 """Each aligned record's nearest other, and the groups that near-identical ones form."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from nucsift.barcodes.alignment.pair_counts import PairCounts, bit_planes, comparable, count_pairs
 from nucsift.barcodes.alignment.sites import as_batch
 from nucsift.barcodes.outgroups.distances import cluster
-from nucsift.barcodes.screening.chimeras import Chimeras, find_chimeras
+from nucsift.barcodes.screening.chimeras import Chimeras, find_chimeras_within
 from nucsift.barcodes.search.kmer_index import MAX_LENGTH
 from nucsift.barcodes.search.neighbours import Neighbours, Targets, pair_identities
 from nucsift.barcodes.search.packed import Packed
-from nucsift.core.arrays import Bytes, Doubles, Ints
+from nucsift.core.arrays import Bools, Bytes, Doubles, Ints
 from nucsift.core.parallel import for_blocks
 from nucsift.core.sequences import MISSING, SequenceBatch
 
@@ -20,7 +22,6 @@ _MAX_EXACT_PAIRS = 30_000_000
 _BLOCK_PAIRS = 1 << 16
 _SEARCH_BUDGET = 2000
 _MAX_GROUPED = 2000
-_CHIMERA_CANDIDATES = 8
 
 
 def find_nearest(sites: Bytes, queries: Ints, targets: Ints, threads: int | None) -> Ints:
@@ -54,29 +55,36 @@ def neighbours_among(
     sequences: SequenceBatch, queries: Ints, targets: Ints, threads: int | None
 ) -> Neighbours:
     """Search some sequences among sorted others, and not themselves."""
-    return _search(sequences, queries, targets, threads)[0]
+    return _searcher(sequences, targets, threads)(queries, np.ones(len(targets), np.bool_))
 
 
-def chimeras_among(sequences: SequenceBatch, queries: Ints, targets: Ints, threads: int | None) -> Chimeras:
-    """With rows and parents as rows of `sequences`. A parent must not itself look like a chimera."""
-    if not len(queries) or not len(targets):
-        return Chimeras(queries[:0], np.empty((0, 2), np.int64))
-    neighbours, packed, index, itself = _search(sequences, queries, targets, threads, _CHIMERA_CANDIDATES)
-    rows, parents = find_chimeras(packed, neighbours, index, itself, np.ones(len(targets), np.bool_), threads)
-    is_kept = ~np.isin(targets[parents], queries[rows]).any(1)
-    return Chimeras(queries[rows[is_kept]], targets[parents[is_kept]])
-
-
-def _search(
-    sequences: SequenceBatch, queries: Ints, targets: Ints, threads: int | None, most: int | None = None
-) -> tuple[Neighbours, Packed, Targets, Ints]:
-    packed = _pack(sequences, np.arange(len(sequences)))
-    index, own = Targets.build(packed.take(targets), np.arange(len(targets))), packed.take(queries)
-    itself = np.column_stack([np.searchsorted(targets, queries, side) for side in ("left", "right")])
-    found = index.search(
-        own, itself, np.ones(len(targets), np.bool_), _SEARCH_BUDGET, threads, most_candidates=most
+def chimeras_among(sequences: SequenceBatch, queries: Ints, copies: Ints, threads: int | None) -> Chimeras:
+    """Some of the sequences may be chimeras, and those with `copies` their parents."""
+    if not len(queries):
+        return {}
+    everyone, is_parent = np.arange(len(sequences)), copies > 0
+    search = _searcher(sequences, everyone, threads)
+    return find_chimeras_within(
+        queries,
+        search(queries, is_parent),
+        everyone,
+        copies,
+        lambda rows, allowed: search(rows, allowed & is_parent),
     )
-    return found, own, index, itself
+
+
+def _searcher(
+    sequences: SequenceBatch, targets: Ints, threads: int | None
+) -> Callable[[Ints, Bools], Neighbours]:
+    """A search for rows of `sequences`, among those of the sorted targets that are allowed."""
+    packed = _pack(sequences, np.arange(len(sequences)))
+    index = Targets.build(packed.take(targets), np.arange(len(targets)))
+
+    def search(queries: Ints, allowed: Bools) -> Neighbours:
+        itself = np.column_stack([np.searchsorted(targets, queries, side) for side in ("left", "right")])
+        return index.search(packed.take(queries), itself, allowed, _SEARCH_BUDGET, threads)
+
+    return search
 
 
 def group_sizes(sites: Bytes, copies: Ints) -> Ints:

@@ -12,8 +12,9 @@ from nucsift.barcodes.outgroups.esk.density import ScoreDensity
 from nucsift.barcodes.outgroups.nearest import chimeras_among, find_nearest, group_sizes, identities
 from nucsift.barcodes.outgroups.regions import Region
 from nucsift.barcodes.outgroups.unsound import Fault
-from nucsift.barcodes.screening.chimeras import LEAST_SHARE, describe_chimera
+from nucsift.barcodes.screening.chimeras import describe_chimera
 from nucsift.barcodes.screening.flags import CHIMERA, CONTAMINANT, flag_cells
+from nucsift.barcodes.search.parents import LEAST_GAIN
 from nucsift.core.arrays import Bools, Doubles, Ints
 from nucsift.core.table import Column, Table
 
@@ -105,14 +106,13 @@ class OutgroupRows:
 
     def _add_chimeras(self, region: Region, first_rows: Ints) -> None:
         is_apart = np.zeros(len(first_rows), np.bool_)
-        is_apart[region.uniques[self._identities[region.rows] <= 1 - LEAST_SHARE]] = True
-        found = chimeras_among(
-            region.sequences, np.flatnonzero(is_apart), np.flatnonzero(region.copies), self._threads
-        )
-        for unique, parents in zip(found.rows.tolist(), first_rows[found.parents].tolist(), strict=True):
+        differences = (1 - self._identities[region.rows]) * region.bases[region.uniques]
+        is_apart[region.uniques[differences > LEAST_GAIN]] = True
+        found = chimeras_among(region.sequences, np.flatnonzero(is_apart), region.copies, self._threads)
+        for unique, parents in found.items():
             rows = region.rows[region.uniques == unique]
             self.flags[rows] |= CHIMERA
-            self.note(rows, describe_chimera(*(self.ids[parent] for parent in parents)))
+            self.note(rows, describe_chimera(*(self.ids[first_rows[parent]] for parent in parents)))
 
     def _explain_flags(
         self, region: Region, is_flagged: Bools, copies: Ints, first_rows: Ints

@@ -1,73 +1,87 @@
-"""Sequences that are one species at one end and another at the other, as PCR makes them."""
+"""Sequences that are one species at one end and another at the other, as PCR makes them.
 
-from typing import NamedTuple
+`training/chimera_model.py` fits the weights of the score and its thresholds, and writes `chimeras.json`.
+"""
+
+import json
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from nucsift.barcodes.search.breakpoints import FEWEST_DIFFERENCES
-from nucsift.barcodes.search.neighbours import Neighbours, Targets
-from nucsift.barcodes.search.packed import Packed
-from nucsift.core.arrays import Bools, Ints
+from nucsift.barcodes.search.neighbours import Neighbours
+from nucsift.core.arrays import Bools, Doubles, Ints
 
-LEAST_SHARE = 0.012
-"""Of the sites, by which a chimera differs from each parent. Conspecifics may differ so at one end."""
+WEIGHTS_PATH = Path(__file__).with_name("chimeras.json")
 
-_BUDGET, _CANDIDATES = 2000, 12
-# Each parent must explain this many times the differences that the two together leave.
-_EXPLAINED = 2
-# A nearest record that covers less of a query shows no breakpoint, so these shares of its ends are tried.
-_COVER, _END = 0.85, 0.35
-_LONGEST = 5000  # No amplicon is longer.
+Chimeras = dict[int, tuple[int, int]]
+"""By row of the queries, the two parents among the targets."""
+
+_ROUNDS = 3
 
 
-class Chimeras(NamedTuple):
-    """Their rows among the queries, and for each the two parents among the targets."""
-
-    rows: Ints
-    parents: Ints
+@cache
+def _shipped() -> Any:
+    return json.loads(WEIGHTS_PATH.read_text())
 
 
-def find_chimeras(
-    queries: Packed,
-    neighbours: Neighbours,
-    targets: Targets,
-    excluded: Ints,
-    allowed: Bools,
-    threads: int | None = 1,
-    is_suspect: Bools | bool = True,
-) -> Chimeras:
-    """Each end's nearest record is a parent, if it is much nearer there than the other end's."""
-    overlap, differences = neighbours.overlap[:, 0], neighbours.differences[:, 0]
-    is_partial = (overlap > 0) & (overlap < _COVER * queries.lengths) & (queries.lengths <= _LONGEST)
-    has_break = (neighbours.breakpoints != 0) & (differences >= LEAST_SHARE * overlap)
-    rows = np.flatnonzero((has_break | is_partial) & is_suspect)
-    if not len(rows):
-        return Chimeras(rows, np.empty((0, 2), np.int64))
-    own, sites = queries.take(rows), np.abs(neighbours.breakpoints[rows]).astype(np.int64)
-    left_ends = np.where(has_break[rows], sites, (_END * own.lengths).astype(np.int64))
-    parts = (
-        own.cut(0 * sites, left_ends),
-        own.cut(np.where(has_break[rows], sites, own.lengths - left_ends), own.lengths),
+def describe_parents(neighbours: Neighbours, groups: Ints) -> tuple[Ints, dict[str, Doubles]]:
+    """The queries whose parents are of two of the targets' `groups`, and what the score weighs."""
+    rows = np.flatnonzero(neighbours.parents[:, 0] >= 0)
+    rows = rows[np.not_equal(*groups[neighbours.parents[rows].T])]
+    gain, unexplained = (
+        neighbours.gain[rows].astype(np.float64),
+        neighbours.unexplained[rows].astype(np.float64),
     )
-    found = [
-        targets.search(
-            part, excluded[rows], allowed, _BUDGET, threads, most_candidates=_CANDIDATES, whole=True
-        )
-        for part in parts
-    ]
-    parents = np.column_stack([end.targets[:, 0] for end in found]).astype(np.int64)
-    kept = np.flatnonzero((parents >= 0).all(1) & (np.diff(targets.groups[parents])[:, 0] != 0))
-    left = sum(end.differences[kept, 0] for end in found)
-    least = np.maximum(np.maximum(FEWEST_DIFFERENCES, _EXPLAINED * left), LEAST_SHARE * own.lengths[kept])
-    is_chimera = np.ones(len(kept), np.bool_)
-    for part, end, others in zip(parts, found, parents[kept, ::-1].T, strict=True):
-        within = np.column_stack([others, others + 1])
-        other = targets.search(part.take(kept), 0 * within, allowed, _BUDGET, threads, within)
-        # A fragment is silent where it ends, so the two are compared over as many sites.
-        scale = np.minimum(end.overlap[kept, 0] / np.maximum(other.overlap[:, 0], 1), 1)
-        is_chimera &= scale * other.differences[:, 0] - end.differences[kept, 0] >= least
-    return Chimeras(rows[kept[is_chimera]], parents[kept[is_chimera]])
+    return rows, {"gain": np.log(gain), "unexplained": np.log1p(unexplained)}
+
+
+def find_chimeras(neighbours: Neighbours, groups: Ints) -> Chimeras:
+    """Among queries, of targets that are trusted."""
+    return _with_parents(neighbours, np.flatnonzero(_margins(neighbours, groups, "query") > 0))
+
+
+def find_chimeras_within(
+    rows: Ints,
+    neighbours: Neighbours,
+    groups: Ints,
+    copies: Ints,
+    search: Callable[[Ints, Bools], Neighbours],
+) -> Chimeras:
+    """Among some of the targets, whose `neighbours` these are. `search` gives theirs among allowed targets.
+
+    A chimera and a relative can rebuild a parent, and chimeras of one parent hide each other. So none has
+    more `copies` than a parent, the clearest are found first, and those that leaned on them are tried again.
+    """
+    found, is_allowed = Chimeras(), np.ones(len(groups), np.bool_)
+    margins, leaned_on = np.full(len(groups), -np.inf), np.full((len(groups), 4), -1, np.int32)
+    for _ in range(_ROUNDS):
+        leaned_on[rows] = np.column_stack([neighbours.targets[:, :2], neighbours.parents])
+        is_rarer = copies[rows] <= copies[neighbours.parents].min(1)
+        margins[rows] = np.where(is_rarer, _margins(neighbours, groups, "library"), -np.inf)
+        places = np.flatnonzero(margins[rows] > margins[neighbours.parents].max(1, initial=0))
+        if not len(places):
+            break
+        found |= {int(rows[place]): pair for place, pair in _with_parents(neighbours, places).items()}
+        is_allowed[rows[places]] = False
+        rows = np.flatnonzero(is_allowed & np.isin(leaned_on, rows[places]).any(1))
+        neighbours = search(rows, is_allowed)
+    return found
 
 
 def describe_chimera(first: str, second: str) -> str:
     return f"a chimera of {first} and {second}"
+
+
+def _margins(neighbours: Neighbours, groups: Ints, kind: str) -> Doubles:
+    """Each query's score, less the threshold."""
+    (rows, evidence), margins = describe_parents(neighbours, groups), np.full(neighbours.size, -np.inf)
+    weights, threshold = _shipped()["weights"], _shipped()["thresholds"][kind]
+    margins[rows] = sum(weights[name] * values for name, values in evidence.items()) - threshold
+    return margins
+
+
+def _with_parents(neighbours: Neighbours, rows: Ints) -> Chimeras:
+    return dict(zip(rows.tolist(), map(tuple, neighbours.parents[rows].tolist()), strict=True))

@@ -6,7 +6,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from nucsift.barcodes.search.breakpoints import find_breakpoint
 from nucsift.barcodes.search.codon_positions import NOT_CODING, slow_differences, third_position
 from nucsift.barcodes.search.kmer_index import Candidates, KmerIndex, Limits, find_heads
 from nucsift.barcodes.search.kriging import krige
@@ -22,6 +21,7 @@ from nucsift.barcodes.search.pairwise import (
     compare_without_gaps,
     fill_bands,
 )
+from nucsift.barcodes.search.parents import LEAST_GAIN, PIECES, find_parents
 from nucsift.barcodes.search.trimming import trim_to_fit
 from nucsift.core.arrays import Bools, Doubles, Floats, Int16s, Int32s, Ints, Words
 from nucsift.core.intrinsics import popcount
@@ -39,6 +39,7 @@ _SURPRISE = 4.0  # Unrelated sequences share so good a stretch with one query in
 # Past this distance from its nearest, a query's first and second codon positions weigh so much more.
 _SATURATED, _SLOW_WEIGHT = 0.08, 3
 _BLOCK = 512
+_OF_PARENTS = ("parents", "gain", "unexplained")
 _OVERLAP, _DIFFERENCES, _RADICAL, _TARGET, _SHIFTED = range(5)
 
 
@@ -53,7 +54,8 @@ class Neighbours(NamedTuple):
         weights: Kriging weights, which sum to one.
         residual: For each query, the share of its sites that differ from the best mixture of them.
         frameshifted: For each query, whether its gaps put it out of frame with most of them.
-        breakpoints: For each query, where it stops being like the nearest: see `find_breakpoint`.
+        parents: For each query, two records that rebuild it better than one does, or -1.
+        gain: For those that have parents, as in `parents.Parents`, like `unexplained`.
     """
 
     targets: Int32s
@@ -63,7 +65,9 @@ class Neighbours(NamedTuple):
     weights: Floats
     residual: Floats
     frameshifted: Bools
-    breakpoints: Int16s
+    parents: Int32s
+    gain: Int16s
+    unexplained: Int16s
 
     @classmethod
     def empty(cls, queries: int, width: int = NEIGHBOURS) -> Self:
@@ -76,7 +80,9 @@ class Neighbours(NamedTuple):
             weights=np.zeros(shape, np.float32),
             residual=np.zeros(queries, np.float32),
             frameshifted=np.zeros(queries, np.bool_),
-            breakpoints=np.zeros(queries, np.int16),
+            parents=np.full((queries, 2), -1, np.int32),
+            gain=np.zeros(queries, np.int16),
+            unexplained=np.zeros(queries, np.int16),
         )
 
     @property
@@ -185,8 +191,11 @@ class Targets:
             if within is None and not whole:
                 untidy, trimmed = trim_to_fit(block, self.packed, allowed, candidates)
                 if len(untidy):
-                    found.put(rows[untidy], compared(trimmed, candidates_of(trimmed, rows[untidy])))
-                    found.breakpoints[rows[untidy]] = 0  # They would be sites of the trimmed query.
+                    again, rows = compared(trimmed, candidates_of(trimmed, rows[untidy])), rows[untidy]
+                    # What was trimmed may have been the second parent's.
+                    found.put(
+                        rows, again._replace(**{name: getattr(found, name)[rows] for name in _OF_PARENTS})
+                    )
 
         # Small blocks share a small job among the threads.
         for_blocks(
@@ -227,6 +236,7 @@ class _Pairs(NamedTuple):
         distances: Theirs, in rising order.
         order: Their rows, in that order.
         bands: For `pairwise`, like `trace`.
+        ends: For `find_parents`.
     """
 
     masks: Words
@@ -235,6 +245,7 @@ class _Pairs(NamedTuple):
     order: Ints
     bands: Words
     trace: Words
+    ends: Ints
 
 
 class _Kriging(NamedTuple):
@@ -254,6 +265,7 @@ def _buffers(sites: int, candidates: int) -> tuple[_Pairs, _Kriging]:
         order=np.empty(candidates, np.int64),
         bands=np.empty((sites + BAND_PADDING, 5), np.uint64),
         trace=np.empty((sites + BAND_PADDING, 3), np.uint64),
+        ends=np.empty((2, PIECES * words), np.int64),
     )
     kriging = _Kriging(
         patterns=np.empty((NEIGHBOURS, 3 * words + 8), np.uint64),
@@ -277,6 +289,7 @@ def _compare(
     for query in range(len(queries.lengths)):
         homologous = _align_candidates(queries, query, targets, rules, candidates, pairs)
         words = (queries.lengths[query] + 63) >> 6
+        _keep_parents(pairs, homologous, words, found, query)
         third = _rank_by_protein(pairs, homologous, words)
         _keep_nearest(pairs, homologous, words, third, groups, kriging, found, query)
 
@@ -286,7 +299,7 @@ def _align_candidates(
     queries: Packed, query: int, targets: Packed, rules: _Rules, candidates: Candidates, pairs: _Pairs
 ) -> int:
     """Fill `pairs` with a query's homologous candidates, and count them."""
-    masks, counts, distances, order, bands, trace = pairs
+    masks, counts, distances, order, bands, trace, _ = pairs
     planes, starts, lengths = targets
     records, diagonals = candidates
     own = queries.planes[queries.starts[query] :]
@@ -335,9 +348,23 @@ def _upper_bound(changes: int, sites: int) -> float:
 
 
 @inline
+def _keep_parents(pairs: _Pairs, count: int, words: int, found: Neighbours, query: int) -> None:
+    """None are sought for a query that its nearest record explains, unless that is a fragment."""
+    masks, counts, _, order, _, _, ends = pairs
+    longest = 0
+    for row in range(count):
+        longest = max(longest, counts[row, _OVERLAP])
+    if count and (counts[order[0], _DIFFERENCES] >= LEAST_GAIN or counts[order[0], _OVERLAP] < 0.8 * longest):
+        left, right, gain, unexplained = find_parents(masks, order[:count], words, ends)
+        if gain >= LEAST_GAIN:
+            found.parents[query, 0], found.parents[query, 1] = counts[left, _TARGET], counts[right, _TARGET]
+            found.gain[query], found.unexplained[query] = gain, unexplained
+
+
+@inline
 def _rank_by_protein(pairs: _Pairs, count: int, words: int) -> int:
     """Order a distant coding query's pairs again. Returns its third codon position, if it is one."""
-    masks, counts, distances, order, _, _ = pairs
+    masks, counts, distances, order, _, _, _ = pairs
     if not count or counts[order[0], _DIFFERENCES] < _SATURATED * counts[order[0], _OVERLAP]:
         return NOT_CODING
     third = third_position(masks, count, words)
@@ -361,9 +388,9 @@ def _keep_nearest(
     query: int,
 ) -> None:
     """Write a query's row: the nearest of `count` pairs, a few from each group, and their weights."""
-    masks, counts, _, order, _, _ = pairs
+    masks, counts, _, order, _, _, _ = pairs
     patterns, cover, gram = kriging
-    targets, overlap, differences, radical, weights, residual, frameshifted, breakpoints = found
+    targets, overlap, differences, radical, weights, residual, frameshifted, _, _, _ = found
     kept = shifted = longest = 0
     for place in range(count):
         row = order[place]
@@ -392,7 +419,6 @@ def _keep_nearest(
     if kept:
         residual[query] = krige(patterns, 3 * words, kept, cover, gram, weights[query]) / longest
         frameshifted[query] = counts[order[0], _SHIFTED] + 2 * shifted > kept + 1
-        breakpoints[query] = find_breakpoint(masks[order[0]], words, overlap[query, 0], differences[query, 0])
 
 
 @inline

@@ -47,13 +47,6 @@ class Packed(NamedTuple):
         _unpack(self, offsets, letters := np.empty(offsets[-1], np.uint8))
         return SequenceBatch(headers, letters, offsets).reverse_complement(np.full(self.size, turned))
 
-    def cut(self, starts: Ints, stops: Ints) -> "Packed":
-        """Sites `[start, stop)` of each record."""
-        places = word_starts(stops - starts)
-        parts = Packed(np.zeros((places[-1], 3), np.uint64), places[:-1], stops - starts)
-        _cut(self.planes, 64 * self.starts + starts, parts)
-        return parts
-
 
 def word_starts(lengths: Ints) -> Ints:
     """Where each record's words start, and last the number of words in all."""
@@ -76,6 +69,13 @@ def base_at(planes: Words, site: int) -> int:
     return int(np.int64(code)) if planes[word, KNOWN] >> shift & ONE else MISSING
 
 
+@inline
+def sites_within(word: int, start: int, stop: int) -> np.uint64:
+    """The bits of a word that stand for sites `[start, stop)`, of which it must hold some."""
+    every = ~np.uint64(0)
+    return every << np.uint64(max(start - 64 * word, 0)) & every >> np.uint64(max(64 * word + 64 - stop, 0))
+
+
 @kernel
 def _unpack(packed: Packed, offsets: Ints, letters: Bytes) -> None:
     for record in range(len(packed.lengths)):
@@ -83,16 +83,6 @@ def _unpack(packed: Packed, offsets: Ints, letters: Bytes) -> None:
             letters[offsets[record] + site] = _LETTERS[
                 base_at(packed.planes, 64 * packed.starts[record] + site)
             ]
-
-
-@kernel
-def _cut(planes: Words, sites: Ints, parts: Packed) -> None:
-    for record in range(len(sites)):
-        for first in range(0, parts.lengths[record], 64):
-            kept = ~np.uint64(0) >> np.uint64(max(first + 64 - parts.lengths[record], 0))
-            for plane in range(3):
-                bits = window(planes, plane, sites[record] + first)
-                parts.planes[parts.starts[record] + first // 64, plane] = bits & kept
 
 
 @kernel

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nucsift.barcodes.search.packed import HIGH, KNOWN, LOW, ONE, base_at, window
+from nucsift.barcodes.search.packed import HIGH, KNOWN, LOW, ONE, base_at, sites_within, window
 from nucsift.core.arrays import Words
 from nucsift.core.intrinsics import popcount
 from nucsift.core.jit import inline
@@ -185,9 +185,7 @@ def _cheapest_end(rising: np.uint64, falling: np.uint64) -> int:
 def _mark_diagonal(pair: Pair, diagonal: int, first: int, stop: int, masks: Words) -> None:
     """Add the query's sites `[first, stop)` to the masks."""
     for word in range(first >> 6, (stop + 63) >> 6 if first < stop else 0):
-        inside = _ALL << np.uint64(max(first - 64 * word, 0)) & _ALL >> np.uint64(
-            max(64 * word + 64 - stop, 0)
-        )
+        inside = sites_within(word, first, stop)
         shared, different, radical = _compare_word(pair, word, diagonal)
         masks[word, SHARED] |= shared & inside
         masks[word, DIFFERENT] |= different & inside
