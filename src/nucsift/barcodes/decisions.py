@@ -38,9 +38,8 @@ def read_decisions(
         rows.setdefault(name, []).append(row)
     taxa, decisions = _taxa_by_name(library), dict[int, Decision]()
     for place, name, marker, action, new_name in _written(source):
-        name = (
-            name if name in rows else name.removeprefix("'")
-        )  # A report's export guards ids from spreadsheets.
+        # A report's export guards ids from spreadsheets.
+        name = name if name in rows else name.removeprefix("'")
         if name not in rows:
             raise NucsiftError(
                 f"{place}: {name[:60]!r} is not in the library ({some(library.ids)}); remove or correct it"
@@ -49,7 +48,7 @@ def read_decisions(
             raise NucsiftError(f"{place}: {action[:20]!r} is no decision; write keep, drop or rename")
         decision = Decision(
             action,
-            _lineage(new_name, taxa, library.ranks, place)
+            _lineage(" ".join(new_name.split()), taxa, library.ranks, place)
             if action == RENAME and new_name and with_names
             else (),
         )
@@ -80,12 +79,16 @@ def _written(source: DecisionSource) -> Iterator[tuple[str, str, str, str, str]]
             header.require("decision", header.find(_ACTION)),
             header.find(_NAME),
         )
+        has_rows = False
         for cells in table:
             name, marker, action, new_name = (
                 "" if at is None else "".join(cells[at : at + 1]).strip() for at in places
             )
+            has_rows = True
             if action or (name and not table.header):
                 yield f"{table.name}, line {table.line}", name, marker, action.lower(), new_name
+        if not has_rows and not table.header:
+            raise NucsiftError(f"{table.name}: the file is empty; export the decisions again")
 
 
 def _taxa_by_name(library: Library) -> dict[str, set[Lineage]]:

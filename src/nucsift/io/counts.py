@@ -3,13 +3,14 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from nucsift.core.arrays import Doubles
+from nucsift.core.arrays import Bools, Doubles
 from nucsift.core.errors import NucsiftError, some
-from nucsift.io.columns import column_key
+from nucsift.io.columns import ID_COLUMNS, column_key
 from nucsift.io.files import PathLike
 from nucsift.io.sources import Frame, normalise
 from nucsift.io.table_reader import open_table
@@ -78,22 +79,48 @@ def read_counts(source: CountSource) -> Counts:
 
 def _parse(lines: Iterator[list[str]], name: str) -> Counts:
     filled = (cells for cells in lines if "".join(cells[1:]).strip())  # A title fills only its first cell.
-    header, names, reads = next(filled, []), [], list[Doubles]()
-    for cells in filled:
-        if not reads:
-            header = [""] * (len(cells) == len(header) + 1) + header  # R names no column for its row names.
-            kept = [p for p in range(1, len(header)) if column_key(header[p]) not in ("", *_NO_SAMPLES)]
-        names.append(cells[0].strip())
-        try:
-            reads.append(np.array([cells[place].strip() or 0 for place in kept], np.float64))
-        except (ValueError, IndexError):
-            reads.append(np.full(1, np.nan))
-        if not (np.isfinite(reads[-1]) & (reads[-1] >= 0)).all() or "".join(cells[len(header) :]).strip():
+    header, first = next(filled, []), next(filled, [])
+    header = [""] * (len(first) == len(header) + 1) + header  # R names no column for its row names.
+    keys = list(map(column_key, header))
+    at = 0 if _is_word(first, 0) else next((place for place, key in enumerate(keys) if key in ID_COLUMNS), 0)
+    named = [place for place, key in enumerate(keys) if place != at and key not in ("", *_NO_SAMPLES)]
+    samples = [place for place in named if not _is_word(first, place)]
+    words, names, reads = sorted(set(named) - set(samples)), [], list[Doubles]()
+    if not first or not samples:
+        raise NucsiftError(f"{name}: no counts; it needs a header, and rows of a name and numbers")
+    for cells in chain([first], filled):
+        if len(cells) <= max(samples[-1], at) or "".join(cells[len(header) :]).strip():
+            raise NucsiftError(f"{name}: row {cells[0][:60]!r} needs one count under each name of the header")
+        names.append(cells[at].strip())
+        reads.append(_numbers([cells[place] for place in samples]))
+        faults = [(samples[column], cells) for column in np.flatnonzero(~_is_count(reads[-1])).tolist()]
+        faults += [
+            (place, first)
+            for place in words
+            if cells[place:] and _is_count(_numbers([cells[place] or "-"]))[0]
+        ]
+        for place, row in faults[:1]:
             raise NucsiftError(
-                f"{name}: row {names[-1][:60]!r} needs one count under each name of the header"
+                f"{name}: row {row[at][:60]!r} has {row[place][:20]!r} under {header[place][:60]!r}; "
+                "write a count there, without separators"
             )
-        if len(reads) * len(kept) > MAX_CELLS:
+        if len(reads) * len(samples) > MAX_CELLS:
             raise NucsiftError(f"{name}: over the limit of {MAX_CELLS:,} cells; split it by sample")
-    if not reads or not kept:
-        raise NucsiftError(f"{name}: no counts; it needs a header, and rows that start with a name")
-    return Counts(name, names, [header[place].strip() for place in kept], np.array(reads))
+    return Counts(name, names, [header[place].strip() for place in samples], np.array(reads))
+
+
+def _is_word(cells: list[str], place: int) -> bool:
+    """A column of words, such as a rank's, is no sample."""
+    return "".join(cells[place : place + 1]).strip()[:1].isalpha()
+
+
+def _numbers(cells: list[str]) -> Doubles:
+    """An empty cell is 0, and any other that is no number is NaN."""
+    try:
+        return np.array([cell.strip() or 0 for cell in cells], np.float64)
+    except ValueError:
+        return np.array([_numbers([cell])[0] for cell in cells] if len(cells) > 1 else [np.nan])
+
+
+def _is_count(values: Doubles) -> Bools:
+    return np.isfinite(values) & (values >= 0)

@@ -25,13 +25,22 @@ def taxa(table):
         '"","a","b","c"\r\n"S1",5,2,1\r\n"S2",0,1234567,0\r\n',
         "\t".join(QUERIES.values()) + "\nS1\t5\t2\t1\nS2\t0\t1234567\t0\n",
         "My study;;\nASV;S1;S2\na;5;\nb;2;1234567\n;;\nc;1;0\n",
+        "S1,Family,S2,id\n5,Gadidae,0,a\n2,,1234567,b\n1,NA,0,c\n",
     ],
-    ids=["plain", "qiime2", "samples in rows", "dada2", "spreadsheet"],
+    ids=["plain", "qiime2", "samples in rows", "dada2", "spreadsheet", "columns of words"],
 )
 def test_every_read_is_kept(reference, tmp_path, text):
     (tmp_path / "counts").write_text(text)
     table = identify_barcodes(QUERIES, reference, counts=tmp_path / "counts", taxon_table=True)
     assert taxa(table) == [(RECORDS[0]["species"], 7, 1234567), (None, 1, 0)]
+
+
+@pytest.mark.parametrize("cell", ["1,200", "NA", "-3"])
+@pytest.mark.parametrize("row", "ab")
+def test_a_cell_that_is_no_count_is_named(reference, cell, row):
+    counts = {"id": ["a", "b", "c"], "S1": [1, 2, 3], "S2": [cell if own == row else 4 for own in "abc"]}
+    with pytest.raises(NucsiftError, match=f"row '{row}' has '{cell}' under 'S2'"):
+        identify_barcodes(QUERIES, reference, counts=counts, taxon_table=True)
 
 
 def test_sizes_in_labels(reference):

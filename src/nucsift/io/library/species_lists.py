@@ -16,7 +16,7 @@ _NAMES = ("species", "scientificname", "speciesname", "binomial", "latinname", "
 
 
 def name_key(name: str) -> str:
-    return name.replace("_", " ").casefold()
+    return " ".join(name.replace("_", " ").casefold().split())
 
 
 def read_species(source: SpeciesSource, known: Iterable[str]) -> dict[str, str]:
@@ -29,8 +29,8 @@ def read_species(source: SpeciesSource, known: Iterable[str]) -> dict[str, str]:
     if listed.keys().isdisjoint(theirs):
         raise NucsiftError(
             f"{display_name(source) if is_file else 'expected'}: none of its species "  # type: ignore[arg-type]
-            f"({some(list(listed.values()))}) is in the library ({some(list(theirs.values()))}); "
-            "give scientific names, one on each line"
+            f"({some(list(listed.values())) or 'it names none'}) is in the library "
+            f"({some(list(theirs.values()))}); give scientific names, one on each line"
         )
     return listed
 
