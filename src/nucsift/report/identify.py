@@ -5,7 +5,9 @@ from collections import Counter
 import numpy as np
 from matplotlib.axes import Axes
 
+from nucsift.barcodes.identify.taxon_table import UNASSIGNED
 from nucsift.core.table import Table
+from nucsift.io.library.lineages import deepest_name
 from nucsift.report.page import GREY, PALETTE, Listing, Page, Plot, count_of, counted
 from nucsift.report.plots import bars, draw, label
 
@@ -16,7 +18,7 @@ def identify_page(result: Table) -> Page:
     about, reported = result.about, result.details["reported"]
     ranks, deepest, rows = about["reference"]["ranks"], about["deepest_rank"], reported.rows()
     rows["name"] = [
-        next(filter(None, names), None) for names in zip(*(rows[rank] for rank in ranks[::-1]), strict=True)
+        deepest_name(names) or None for names in zip(*(rows[rank] for rank in ranks), strict=True)
     ]
     rows["named_to"] = [
         next((rank for rank in ranks[::-1] if rows[rank][row]), "none") for row in range(rows.row_count)
@@ -64,7 +66,7 @@ def _composition(taxa: Table, ranks: list[str]) -> Plot:
     shown = np.sort(np.argsort(-reads.sum(0), kind="stable")[:_MOST_SAMPLES])
     shares = 100 * reads[:, shown] / np.maximum(reads[:, shown].sum(0), 1e-9)
     commonest = np.argsort(-shares.sum(1), kind="stable")[: len(PALETTE)]
-    names = [next(filter(None, (taxa[rank][row] for rank in ranks[::-1])), "Unassigned") for row in commonest]
+    names = [deepest_name(tuple(taxa[rank][row] for rank in ranks)) or UNASSIGNED for row in commonest]
     layers = [*zip(names, shares[commonest], PALETTE, strict=False)]
     if len(shares) > len(commonest):
         layers.append(("Others", shares.sum(0) - shares[commonest].sum(0), GREY))

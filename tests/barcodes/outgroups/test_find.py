@@ -228,9 +228,6 @@ def test_the_evidence_for_a_report(marker, family):
     assert len(set(rows)) == 30
     from_centre = np.hypot(x - np.median(x), y - np.median(y))
     assert from_centre[:3].mean() > 2 * from_centre[3:].mean()
-    pair = evidence.pair(0)
-    assert (pair.record, pair.neighbour) == (records["stranger0"], family[pair.neighbour_id])
-    assert evidence.pair(3) is None
 
 
 @pytest.mark.parametrize(

@@ -38,9 +38,13 @@ def species_table(
     if library.ranks[-1] != "species":
         raise UsageError(f"a table of species needs them as the lowest rank, not {library.ranks[-1]!r}")
     listed = {} if expected is None else read_species(expected, {names[-1] for names in cleaning.lineages})
-    rows = [
-        row for evidence in audit.details["evidence"] for row in _rows(evidence, library, cleaning, threads)
-    ]
+    if "species_rows" not in audit.details:  # A report asks for them too.
+        audit.details["species_rows"] = [
+            row
+            for evidence in audit.details["evidence"]
+            for row in _rows(evidence, library, cleaning, threads)
+        ]
+    rows = list(audit.details["species_rows"])
     absent = listed.keys() - {name_key(row["species"]) for row in rows}
     rows += [{"species": listed[key], "records": 0, "removed": 0, "haplotypes": 0} for key in sorted(absent)]
     distances = ("distance_within", "nearest_distance")

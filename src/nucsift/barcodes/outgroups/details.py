@@ -7,14 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nucsift.barcodes.alignment.align import AlignedText
-from nucsift.barcodes.alignment.sites import GAP, LETTERS
 from nucsift.barcodes.neighbourhoods import SHOWN, Pool, as_evidence, with_neighbours
 from nucsift.barcodes.outgroups.distances import APART, AlignedTargets
 from nucsift.barcodes.outgroups.nearest import neighbours_among
 from nucsift.barcodes.outgroups.regions import Region
 from nucsift.core.arrays import Bools, Doubles, Ints, spread
 from nucsift.core.parallel import one_blas_thread
-from nucsift.core.sequences import MISSING, SequenceBatch, offsets_of
+from nucsift.core.sequences import SequenceBatch, offsets_of
 from nucsift.io.library.lineages import Lineage
 
 _SEARCHED = 5000
@@ -29,7 +28,6 @@ class JudgedRegion:
         threshold: The score from which a record is flagged.
         is_flagged: For each unique sequence.
         nearest_inside: For each flagged unique sequence the nearest of the ingroup, and else -1.
-        inside_identities: Its identity to that one.
         first_rows: For each unique sequence, the first training record, or else its first record.
     """
 
@@ -38,7 +36,6 @@ class JudgedRegion:
     threshold: float
     is_flagged: Bools
     nearest_inside: Ints
-    inside_identities: Doubles
     first_rows: Ints
 
 
@@ -48,16 +45,6 @@ class RecordMap(NamedTuple):
     rows: Ints
     x: Doubles
     y: Doubles
-
-
-class AlignedPair(NamedTuple):
-    """A flagged record over its nearest ingroup record. `-` is a deletion and N a missing site."""
-
-    row: int
-    neighbour_id: str
-    identity: float
-    record: str
-    neighbour: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,22 +113,6 @@ class OutgroupDetails:
             values, vectors = np.linalg.eigh((squares.mean(axis=1, keepdims=True) - squares) / 2)
         axes = np.pad(vectors * np.sqrt(np.maximum(values, 0)), ((0, 0), (1, 0))).astype(np.float64)
         return RecordMap(rows[chosen], axes[:, -1], axes[:, -2])
-
-    def pair(self, row: int) -> AlignedPair | None:
-        """None for a row that is not flagged, or that overlaps no ingroup record."""
-        for judged in self.regions:
-            own = judged.region.uniques[judged.region.rows == row]
-            if len(own) and (other := judged.nearest_inside[own])[0] >= 0:
-                sites = judged.region.alignment.sites
-                both = sites[np.append(own, other)]
-                both = both[:, (both != GAP).any(axis=0)]
-                if judged.region.is_backwards:
-                    both = np.where(both < MISSING, 3 - both, both)[:, ::-1]
-                shared = np.flatnonzero((both != MISSING).all(axis=0))
-                texts = (LETTERS[line[shared[0] : shared[-1] + 1]].tobytes().decode() for line in both)
-                identity = float(judged.inside_identities[own[0]])
-                return AlignedPair(row, self.ids[judged.first_rows[other[0]]], identity, *texts)
-        return None
 
     def aligned_records(self) -> Iterator[SequenceBatch]:
         """The aligned records, one at a time, in input order, on one strand and with all their letters.

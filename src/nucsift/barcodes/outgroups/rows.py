@@ -87,7 +87,7 @@ class OutgroupRows:
         self._add_chimeras(region, first_rows)
         self.flags[rows[self._is_flagged[rows] & (self.flags[rows] == 0)]] = CONTAMINANT
         inside = self._explain_flags(region, is_flagged, input_copies, first_rows)
-        return JudgedRegion(region, marker, threshold, is_flagged, *inside, first_rows)
+        return JudgedRegion(region, marker, threshold, is_flagged, inside, first_rows)
 
     def _add_nearest(self, region: Region, queries: Ints) -> Ints:
         """Fill in each record's nearest training record. Returns the first record of each unique sequence."""
@@ -114,10 +114,8 @@ class OutgroupRows:
             self.flags[rows] |= CHIMERA
             self.note(rows, describe_chimera(*(self.ids[first_rows[parent]] for parent in parents)))
 
-    def _explain_flags(
-        self, region: Region, is_flagged: Bools, copies: Ints, first_rows: Ints
-    ) -> tuple[Ints, Doubles]:
-        """Note each flagged record's group. Returns its nearest ingroup sequence, and their identity."""
+    def _explain_flags(self, region: Region, is_flagged: Bools, copies: Ints, first_rows: Ints) -> Ints:
+        """Note each flagged record's group. Returns its nearest ingroup sequence."""
         rows, uniques, flagged = region.rows, region.uniques, np.flatnonzero(is_flagged)
         is_inside = (region.copies > 0) & (~is_flagged | ~region.is_training.all())
         partners, shares = self._nearest_among(region, flagged, np.flatnonzero(is_inside))
@@ -130,7 +128,7 @@ class OutgroupRows:
             if partners[unique] >= 0 and self._nearest[row] >= 0 and self._is_flagged[self._nearest[row]]:
                 name = self.ids[first_rows[partners[unique]]]
                 self._note_one(row, f"nearest ingroup record {name} ({shares[unique]:.1%})")
-        return partners, shares
+        return partners
 
     def _nearest_among(self, region: Region, queries: Ints, targets: Ints) -> tuple[Ints, Doubles]:
         """For each unique sequence, the nearest target and their identity; -1 and NaN if it is no query."""
