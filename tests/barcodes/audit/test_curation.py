@@ -99,6 +99,48 @@ def test_the_dissenter_is_in_doubt_and_not_the_crowd(records):
     assert {row["id"] for row in results if row["verdict"] in ("ambiguous", "mislabelled")} == {"x"}
 
 
+def test_a_dissenter_from_afar_spoils_no_crowd_of_many_species(records):
+    crowd = [
+        records[0] | {"id": name, "species": f"{records[0]['genus']} {name}"}
+        for name in ("albus", "niger", "ruber")
+    ]
+    dissenter = records[0] | {
+        "id": "x",
+        "order": "Solitariformes",
+        "family": "Solidae",
+        "genus": "Solus",
+        "species": "Solus unus",
+    }
+    results = audit([records[0], *records[4:], *crowd, dissenter])
+    assert {row["id"] for row in results if row["verdict"] in ("ambiguous", "mislabelled")} == {"x"}
+
+
+def test_many_copies_do_not_clear_records_that_left_their_species(records):
+    for record in records[4:8]:
+        record["sequence"] = changed(record["sequence"], 25)
+    strays = [records[0] | {"id": f"x{number}", "sequence": records[4]["sequence"]} for number in range(12)]
+    assert {row["verdict"] for row in audit(records + strays)[-12:]} <= {"ambiguous", "mislabelled"}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_of_two_twins_only_the_one_out_of_place_is_blamed(seed):
+    records = library((3, 3, 3, 4, 1), seed)
+    for row in (0, 20, 40):
+        records[-1 - row]["sequence"] = changed(records[row]["sequence"], 1)
+    verdicts = [row["verdict"] for row in audit(records)]
+    assert [verdicts[row] for row in (0, 20, 40)] == ["unverifiable"] * 3
+    assert [verdicts[-1 - row] for row in (0, 20, 40)] == ["mislabelled"] * 3
+
+
+def test_a_well_sampled_species_with_another_genus_s_sequence_is_not_mislabelled(records):
+    name = f"{records[0]['genus']} hybridus"
+    whole = [
+        records[0] | {"id": f"x{number}", "species": name, "sequence": records[12]["sequence"]}
+        for number in range(5)
+    ]
+    assert "mislabelled" not in {row["verdict"] for row in audit(records + whole)}
+
+
 def test_spellings_are_named(records):
     for record in records[:4]:
         record["species"] = f"{record['genus']} cernuus"
@@ -146,6 +188,18 @@ def test_decisions_have_the_last_word(cli, records, tmp_path):
 def test_decisions_that_cannot_be_followed(records, decisions, message):
     with pytest.raises(NucsiftError, match=message):
         audit_library(columns(records), decisions=decisions or {records[0]["id"]: "Nova species"})
+
+
+def test_an_empty_file_of_decisions_is_refused(records, tmp_path):
+    (tmp_path / "decisions.csv").touch()
+    with pytest.raises(NucsiftError, match="the file is empty"):
+        audit_library(columns(records), decisions=tmp_path / "decisions.csv")
+
+
+def test_a_new_name_is_spaced_as_others_are(records):
+    decisions = {records[0]["id"]: f"{records[0]['genus']}\N{NO-BREAK SPACE} nova"}
+    cleaned = clean_library(audit_library(columns(records), decisions=decisions))
+    assert cleaned.lineages[0][-1] == f"{records[0]['genus']} nova"
 
 
 def test_the_species_table_against_all_pairs(records):

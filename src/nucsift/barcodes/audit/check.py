@@ -146,9 +146,9 @@ def _audit_marker(
         indexed, np.clip(6e8 / len(indexed.targets), 6000, 20000).astype(int).item(), threads
     )
     unsound = find_unsound(evidence)
-    evidence.fit()
+    evidence.refit()
     is_off_marker = unsound.flags & OTHER_MARKER > 0
-    scored = score_labels(evidence, np.arange(len(evidence.targets)))
+    scored = score_labels(evidence)
     verdicts = give_verdicts(evidence, scored, is_off_marker)
     haplotypes = indexed.haplotypes
     row_of = [*rows[haplotypes.representative_records].tolist(), -1]

@@ -7,7 +7,7 @@ import numpy as np
 
 from nucsift.barcodes.mislabels.leave_one_out import LeaveOneOut
 from nucsift.barcodes.taxonomy.tree import first_disagreement
-from nucsift.core.arrays import Bools
+from nucsift.core.arrays import Bools, Ints
 
 CROWD, UNRESOLVED, DISSENTER = range(3)
 
@@ -42,8 +42,25 @@ def shared_haplotypes(evidence: LeaveOneOut, is_wrong: Bools) -> Iterator[tuple[
     is_congeneric = ranks == len(taxonomy.ranks) - 1
     if len(np.unique(ours[is_congeneric])) > max(_OFTEN * taxonomy.groups[-1], _FEWEST_SHARING):
         is_unresolved |= is_congeneric & is_typical
-    standings = np.where(own >= _MANY * other, CROWD, np.where(is_unresolved, UNRESOLVED, DISSENTER))
+    is_crowd = (own >= _MANY * other) | _is_crowd_above(evidence, first, second, ranks)
+    standings = np.where(is_crowd, CROWD, np.where(is_unresolved, UNRESOLVED, DISSENTER))
     order = np.lexsort((second, ranks, -standings, first))
     for start, stop in pairwise([*np.flatnonzero(np.diff(first[order], prepend=-1)).tolist(), len(order)]):
         row = order[start]
         yield int(first[row]), int(standings[row]), int(ranks[row]), second[order[start:stop]].tolist()
+
+
+def _is_crowd_above(evidence: LeaveOneOut, first: Ints, second: Ints, ranks: Ints) -> Bools:
+    """Above the lowest rank, a record is backed by all twins in its taxon, whatever their species."""
+    paths, copies = evidence.taxonomy.paths, evidence.taxon_counts.copies
+    holders, twins = (np.append(own, np.unique(first)) for own in evidence.identical)
+    is_crowd = np.zeros(len(first), np.bool_)
+    for rank in np.unique(ranks[ranks < paths.shape[1] - 1]).tolist():
+        sides, places = np.unique(holders << 32 | paths[twins, rank] + 1, return_inverse=True)
+        records, rows = np.bincount(places, copies[twins]), np.flatnonzero(ranks == rank)
+        own, other = (
+            records[np.searchsorted(sides, first[rows] << 32 | paths[side[rows], rank] + 1)]
+            for side in (first, second)
+        )
+        is_crowd[rows] = own >= _MANY * other
+    return is_crowd

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from nucsift.barcodes.audit.sharing import CROWD, UNRESOLVED, shared_haplotypes
+from nucsift.barcodes.audit.sharing import CROWD, DISSENTER, UNRESOLVED, shared_haplotypes
 from nucsift.barcodes.mislabels.conflicts import has_synonym, nearest_within
 from nucsift.barcodes.mislabels.leave_one_out import LeaveOneOut
 from nucsift.barcodes.mislabels.scoring import LabelScores
@@ -126,7 +126,7 @@ def _mark_conflicts(evidence: LeaveOneOut, scored: LabelScores, verdicts: list[V
     rows, nearest_columns = conflicts.haplotypes, conflicts.nearest_columns
     nearest = evidence.neighbours.targets[rows, nearest_columns]
     identities = evidence.neighbours.identity(rows, nearest_columns)
-    own, own_identities = nearest_within(evidence, rows, conflicts.given(taxonomy))
+    own, own_identities = conflicts.nearest_given, conflicts.given_identity
     is_synonym = has_synonym(taxonomy, conflicts)
     scores = sigmoid(scored.margins)
     is_likely = conflicts.placed.probabilities > 0.5
@@ -171,9 +171,12 @@ def first_conflict(label: Lineage, suggested: Lineage) -> int:
 
 
 def _mark_shared(evidence: LeaveOneOut, is_wrong: Bools, verdicts: list[Verdict]) -> None:
-    taxonomy = evidence.taxonomy
-    for haplotype, standing, rank, twins in shared_haplotypes(evidence, is_wrong):
+    taxonomy, least_identity = evidence.taxonomy, 1 - evidence.divergent_distance()
+    for haplotype, by_numbers, rank, twins in shared_haplotypes(evidence, is_wrong):
         verdict, own = verdicts[haplotype], taxonomy.lowest_name(haplotype)
+        # However many they are, records that lie far from the rest of their species are in doubt.
+        is_stray = verdict.rank == len(taxonomy.ranks) - 1 and verdict.given_identity < least_identity
+        standing = DISSENTER if is_stray else by_numbers
         names = sorted(set(map(taxonomy.lowest_name, twins)))
         verdict.note = f"shares its haplotype with {list_names(names)}"
         if len(names) == 1 and are_spellings(own, names[0]):

@@ -34,8 +34,6 @@ QUERY_BUDGET = 12_000
 
 # Wrong records matter where they have close relatives, and a small budget finds those.
 _MISLABEL_BUDGET, _MISLABEL_CANDIDATES = 2000, 25
-# Haplotypes with lower odds of being wrong are not judged again.
-_DOUBT = 0.001
 _NOISE = 0.01
 _UNEXPECTED = 0.005  # The prior of a species that a list lacks, against one on it.
 _LIMIT_WIDTH = 0.005
@@ -159,7 +157,7 @@ def prepare_reference(library: Library, threads: int | None) -> Reference:
         indexed = index_library(records.batch, records.usable, library.ranks, records.lineages, threads)
         evidence = LeaveOneOut(indexed, _MISLABEL_BUDGET, threads, _MISLABEL_CANDIDATES)
         flags = find_unsound(evidence).flags
-        is_wrong = score_labels(evidence, np.flatnonzero(evidence.suspicion > _DOUBT)).wrong
+        is_wrong = score_labels(evidence).wrong
         del evidence
         log.info("calibrating")
         copies = indexed.haplotypes.copies

@@ -21,13 +21,17 @@ class Conflicts:
     Attributes:
         placed: Where the sequence belongs.
         ranks: The highest rank at which that differs from the label.
-        odds: That the label is wrong at that rank or above.
+        odds: That the label is wrong at that rank or above, and `total_odds` at any.
+        nearest_given: The nearest haplotype in the label's own taxon at that rank, or -1, and its identity.
     """
 
     haplotypes: Ints
     placed: Placements
     ranks: Ints
     odds: Doubles
+    total_odds: Doubles
+    nearest_given: Ints
+    given_identity: Doubles
 
     def __len__(self) -> int:
         return len(self.ranks)
@@ -50,17 +54,17 @@ class Conflicts:
         return taxonomy.paths[self.haplotypes, self.ranks]
 
 
-def find_conflicts(evidence: LeaveOneOut, haplotypes: Ints, odds: Doubles) -> Conflicts:
-    """The conflicts among haplotypes that have these `LeaveOneOut.odds`."""
-    doubted = np.flatnonzero(odds.sum(1) > _ODDS)
-    placed = evidence.placements(haplotypes[doubted])
-    ranks = first_disagreement(placed.taxa, evidence.taxonomy.paths[haplotypes[doubted]])
+def find_conflicts(evidence: LeaveOneOut) -> Conflicts:
+    doubted = np.flatnonzero(evidence.suspicion > _ODDS)
+    odds, placed = evidence.odds(doubted), evidence.placements(doubted)
+    ranks = first_disagreement(placed.taxa, evidence.taxonomy.paths[doubted])
     cells = np.arange(len(ranks)), ranks
-    against = odds[doubted].cumsum(1)[cells]
+    against = odds.cumsum(1)[cells]
     rows = np.flatnonzero(
         (ranks >= 0) & (placed.probabilities[cells] > _RIVAL_PROBABILITY) & (against > _ODDS)
     )
-    return Conflicts(haplotypes[doubted[rows]], placed[rows], ranks[rows], against[rows])
+    nearest = nearest_within(evidence, doubted[rows], evidence.taxonomy.paths[doubted[rows], ranks[rows]])
+    return Conflicts(doubted[rows], placed[rows], ranks[rows], against[rows], odds[rows].sum(1), *nearest)
 
 
 def nearest_within(evidence: LeaveOneOut, haplotypes: Ints, taxa: Ints) -> tuple[Ints, Doubles]:

@@ -23,16 +23,14 @@ from nucsift.core.arrays import Bools, Doubles, Ints, spread
 from nucsift.core.components import connected_components
 from nucsift.core.parallel import ordered_map
 
-FITTED_TRIALS = 8000
-"""At most this many searches are used to fit a model."""
+# At most this many searches are used to fit the first model and to measure distances; and to fit the last.
+_SAMPLE, _FULL_SAMPLE = 8000, 40_000
 
 # The prior share of labels that are first wrong at any one rank. The fit allows for many more, since a model
 # that learned a library's errors as a property of the marker would find none.
 _ERROR_RATE, _NOISE = 0.01, 0.07
 _ROUNDS = 3
 _LEAST_CONSPECIFIC_DISTANCE = 0.007
-# Two haplotypes that contradict each other are contested unless their odds differ by this factor.
-_CLEAR_MARGIN = 3.0
 # Two haplotypes are identical if they agree on this share of the first one's length.
 _IDENTICAL_COVER = 0.8
 # Near-copies differ by this much, and a group of them is inside a taxon within this distance of it.
@@ -53,10 +51,9 @@ class LeaveOneOut:
     Attributes:
         taxon_counts: Tells which haplotypes are trusted.
         neighbours: One row for each haplotype.
-        suspicion: For each haplotype, the odds that its label is wrong, under the first model.
+        suspicion: For each haplotype, the odds that its label is wrong.
         identical: Pairs of haplotypes with one sequence, as two arrays.
         weights: The model of where a haplotype that the library has not seen belongs.
-        contested: Haplotypes that lost trust to a neighbour whose own label was nearly as doubtful.
     """
 
     def __init__(
@@ -70,7 +67,6 @@ class LeaveOneOut:
         self.taxon_counts = TaxonCounts.of(
             self.taxonomy, np.ones(len(everyone), np.bool_), indexed.haplotypes.copies
         )
-        self.contested = np.zeros(len(everyone), np.bool_)
         log.info("finding the neighbours of %s haplotypes", f"{len(everyone):,}")
         self.neighbours = self.search(everyone)
         self.identical = self.pairs_within(0)
@@ -92,7 +88,7 @@ class LeaveOneOut:
     def distances_by_depth(self) -> list[Doubles]:
         """For each number of ranks shared, a sample's distances to the nearest that shares just so many."""
         paths, targets = self.taxonomy.paths, self.neighbours.targets
-        rows = spread(np.flatnonzero(self.taxon_counts.trusted), FITTED_TRIALS)
+        rows = spread(np.flatnonzero(self.taxon_counts.trusted), _SAMPLE)
         theirs, ours = paths[targets[rows]], paths[rows, None]
         shared = np.where(targets[rows] >= 0, ((theirs == ours) & (ours != UNKNOWN)).sum(2), -1)
         matches = (shared == depth for depth in range(paths.shape[1] + 1))
@@ -101,19 +97,24 @@ class LeaveOneOut:
     def set_aside(self, is_unsound: Bools) -> None:
         """Call once, to start the weighing. These haplotypes are never evidence."""
         log.info("weighing the labels")
-        everyone = np.arange(len(self.targets))
         self._is_sound = ~is_unsound | is_unsound.all()
         self._search_again(self._is_sound)
-        self.fit()
-        self.suspicion = self.odds(everyone).sum(1)
-        self._settle_trust(np.zeros_like(self.contested))
+        self._fit(_SAMPLE)
+        self._settle_pairs()
+        self._settle_trust(np.zeros_like(is_unsound))
         grouped = self._outlying_groups()
         self._set_trust(self.taxon_counts.trusted & ~grouped)
         self._settle_trust(grouped)
 
-    def fit(self) -> None:
-        sample = spread(np.flatnonzero(self.taxon_counts.trusted), FITTED_TRIALS)
+    def refit(self) -> None:
+        """Without the wrong labels that were found. The model is then sharper, and may find more pairs."""
+        self._fit(_FULL_SAMPLE)
+        self._settle_pairs()
+
+    def _fit(self, searches: int) -> None:
+        sample = spread(np.flatnonzero(self.taxon_counts.trusted), searches)
         self.weights = fit_weights(self.taxon_counts, self._trials(sample), self._threads, _NOISE)
+        self.suspicion = self.odds(np.arange(len(self.targets))).sum(1)
 
     def search(
         self,
@@ -152,7 +153,7 @@ class LeaveOneOut:
 
     def conspecific_distance(self, share: float) -> float:
         """The distance within which this share of haplotypes have a conspecific, if one is near."""
-        rows = spread(np.flatnonzero(self.taxon_counts.trusted), FITTED_TRIALS)
+        rows = spread(np.flatnonzero(self.taxon_counts.trusted), _SAMPLE)
         targets, groups = self.neighbours.targets[rows], self.targets.groups
         is_own = (
             (groups[targets] == groups[rows, None])
@@ -182,29 +183,41 @@ class LeaveOneOut:
         odds: Doubles = _ERROR_RATE * elsewhere * np.exp(np.minimum(from_here_down, _MAX_LOG_ODDS))
         return odds
 
+    def _settle_pairs(self) -> None:
+        """Two haplotypes that accuse each other both look wrong, so each is judged without the other."""
+        before = self.taxon_counts.trusted
+        suspects, _, rivals = self._accusations(np.flatnonzero((self.suspicion > 1) & before))
+        pairs = np.column_stack([suspects, rivals])[np.isin(rivals, suspects)]
+        everyone = np.arange(len(before))
+        self._set_trust(before & ~np.isin(everyone, pairs))
+        losers = pairs[np.arange(len(pairs)), self.suspicion[pairs].argmax(1)]
+        self._set_trust(before & ~np.isin(everyone, losers))
+
     def _settle_trust(self, grouped: Bools) -> None:
         """Of two haplotypes that contradict each other, only the more suspect loses trust.
 
         Those in `grouped` regain it less easily above the lowest rank, since they then vouch for each other.
         """
         for _ in range(_ROUNDS):
-            suspects = np.flatnonzero(
-                self.suspicion > np.where(grouped & ~self.taxon_counts.trusted, _GROUP_ODDS, 1)
+            was_trusted = self.taxon_counts.trusted
+            suspects, ranks, rivals = self._accusations(
+                np.flatnonzero(self.suspicion > np.where(grouped & ~was_trusted, _GROUP_ODDS, 1))
             )
-            placed = self.placements(suspects)
-            ranks = first_disagreement(placed.taxa, self.taxonomy.paths[suspects])
             is_minor = (ranks == len(self.taxonomy.ranks) - 1) & (self.suspicion[suspects] <= 1)
-            rows = np.flatnonzero((ranks >= 0) & ~is_minor)
-            suspects = suspects[rows]
-            rivals = self.neighbours.targets[suspects, placed.nearest_columns[rows, ranks[rows]]]
-            margin = self.suspicion[suspects] / (self.suspicion[rivals] + 1e-30)
-            was_trusted = self.taxon_counts.trusted[suspects]
+            loses = ~was_trusted[suspects] | (self.suspicion[suspects] > self.suspicion[rivals])
             trusted = self._is_sound.copy()
-            trusted[suspects[~was_trusted | (margin > 1)]] = False
-            self.contested[suspects[was_trusted & (margin < _CLEAR_MARGIN)]] = True
-            if (trusted == self.taxon_counts.trusted).all():
+            trusted[suspects[loses & ~is_minor]] = False
+            if (trusted == was_trusted).all():
                 return
             self._set_trust(trusted)
+
+    def _accusations(self, suspects: Ints) -> tuple[Ints, Ints, Ints]:
+        """Those that are placed against their labels, the ranks, and the nearest haplotype of each rival."""
+        placed = self.placements(suspects)
+        ranks = first_disagreement(placed.taxa, self.taxonomy.paths[suspects])
+        rows = np.flatnonzero(ranks >= 0)
+        rivals = self.neighbours.targets[suspects[rows], placed.nearest_columns[rows, ranks[rows]]]
+        return suspects[rows], ranks[rows], rivals.astype(np.int64)
 
     def _set_trust(self, trusted: Bools) -> None:
         changed = trusted != self.taxon_counts.trusted

@@ -1,11 +1,10 @@
 """Telling wrong labels from the places where a marker or a classification disagrees with its taxa.
 
-Every library has such places: species that share haplotypes, genera that are not monophyletic. A weighted sum
-of its evidence scores each conflict. `training/mislabel_model.py` fits the weights and the thresholds to
-errors that are planted in public libraries, and writes them to `weights.json`.
+Every library has such places: species that share haplotypes, genera that are not monophyletic. Boosted trees
+score each conflict by its evidence. `training/mislabel_model.py` fits them and the thresholds to errors that
+are planted in public libraries, and writes `mislabels.safetensors`.
 """
 
-import json
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,16 +15,20 @@ import numpy as np
 from nucsift.barcodes.mislabels.conflicts import Conflicts, find_conflicts
 from nucsift.barcodes.mislabels.evidence import describe, is_beyond_judgement
 from nucsift.barcodes.mislabels.leave_one_out import LeaveOneOut
+from nucsift.barcodes.mislabels.trees import Trees
 from nucsift.core.arrays import Bools, Doubles, Ints
+from nucsift.io.tensor_files import read_shipped
 
-WEIGHTS_PATH = Path(__file__).with_name("weights.json")
+MODEL_PATH = Path(__file__).with_name("mislabels.safetensors")
 LEVELS = 3
-"""Each weight and threshold has a value for the lowest rank, for the next, and for all above."""
+"""Each threshold has a value for the lowest rank, for the next, and for all above."""
 
 
 @cache
-def _shipped() -> Any:
-    return json.loads(WEIGHTS_PATH.read_text())
+def _shipped() -> tuple[Trees, dict[str, Any]]:
+    """With the names of their `inputs`, and the `thresholds`."""
+    tensors, header = read_shipped(MODEL_PATH)
+    return Trees(**tensors), header
 
 
 def levels_of(evidence: LeaveOneOut, conflicts: Conflicts) -> Ints:
@@ -55,17 +58,13 @@ class LabelScores:
         return np.isin(np.arange(len(self.odds)), self.conflicts.haplotypes[self.is_wrong])
 
 
-def score_labels(evidence: LeaveOneOut, doubted: Ints) -> LabelScores:
-    """Judge the given haplotypes, in rising order; the others are taken to fit their labels."""
-    by_rank, odds = evidence.odds(doubted), np.zeros(len(evidence.targets))
-    odds[doubted] = by_rank.sum(1)
-    conflicts = find_conflicts(evidence, doubted, by_rank)
-    levels, weights = levels_of(evidence, conflicts), _shipped()["weights"]
-    scores = sum(
-        np.take(weights[name], levels) * values for name, values in describe(evidence, conflicts).items()
-    )
-    limits = {name: np.take(values, levels) for name, values in _shipped()["thresholds"].items()}
+def score_labels(evidence: LeaveOneOut) -> LabelScores:
+    conflicts = find_conflicts(evidence)
+    (trees, header), described = _shipped(), describe(evidence, conflicts)
+    scores = trees.score(np.column_stack([described[name] for name in header["inputs"]]))
+    levels = levels_of(evidence, conflicts)
+    limits = {name: np.take(values, levels) for name, values in header["thresholds"].items()}
     margins = scores - limits["wrong"]
     is_wrong = (margins >= 0) & (conflicts.sureness > limits["sure"])
     is_wrong &= ~is_beyond_judgement(evidence, conflicts, is_wrong)
-    return LabelScores(odds, conflicts, margins, is_wrong, margins >= limits["doubtful"])
+    return LabelScores(evidence.suspicion, conflicts, margins, is_wrong, margins >= limits["doubtful"])
