@@ -5,7 +5,6 @@ from collections import Counter
 import numpy as np
 from matplotlib.axes import Axes
 
-from nucsift.barcodes.identify.taxon_table import UNASSIGNED
 from nucsift.core.table import Table
 from nucsift.io.library.lineages import deepest_name
 from nucsift.report.page import GREY, PALETTE, Listing, Page, Plot, count_of, counted
@@ -66,7 +65,7 @@ def _composition(taxa: Table, ranks: list[str]) -> Plot:
     shown = np.sort(np.argsort(-reads.sum(0), kind="stable")[:_MOST_SAMPLES])
     shares = 100 * reads[:, shown] / np.maximum(reads[:, shown].sum(0), 1e-9)
     commonest = np.argsort(-shares.sum(1), kind="stable")[: len(PALETTE)]
-    names = [deepest_name(tuple(taxa[rank][row] for rank in ranks)) or UNASSIGNED for row in commonest]
+    names = [deepest_name(tuple(taxa[rank][row] for rank in ranks)) or "Unassigned" for row in commonest]
     layers = [*zip(names, shares[commonest], PALETTE, strict=False)]
     if len(shares) > len(commonest):
         layers.append(("Others", shares.sum(0) - shares[commonest].sum(0), GREY))

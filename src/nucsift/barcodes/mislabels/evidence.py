@@ -86,9 +86,12 @@ def _of_distances(evidence: LeaveOneOut, cases: Conflicts) -> dict[str, Doubles]
     )
     labels, given, last = taxonomy.paths[rows], cases.given(taxonomy), len(taxonomy.ranks) - 1
     genus_ranks = np.full(len(cases), max(last - 1, 0))
-    genera, nearest = labels[:, max(last - 1, 0)], neighbours.targets[rows, cases.nearest_columns]
-    distance = _distances(evidence, rows)[np.arange(len(cases)), cases.nearest_columns]
-    distances = _distances(evidence, rows)[:, :_NEAREST]
+    genera, nearest = (
+        labels[:, max(last - 1, 0)],
+        neighbours.targets[rows, cases.nearest_columns].astype(np.int64),
+    )
+    distances = _distances(evidence, rows)
+    distance, distances = distances[np.arange(len(cases)), cases.nearest_columns], distances[:, :_NEAREST]
 
     def taxa_near(haplotypes: Ints, ranks: Ints = cases.ranks) -> Ints:
         targets = neighbours.targets[haplotypes, :_NEAREST]
