@@ -39,6 +39,8 @@ from nucsift.io.library.lineages import Lineage
 from nucsift.io.library.read import Library, LibrarySource, TaxonomySource, read_library
 
 _WHOLE = 0.9
+# The k-mer hits of all searches, and the bounds for one. A large library needs fewer for each.
+_TOTAL_BUDGET, _BUDGETS = 1.3e8, (7000, 20_000)
 
 
 @no_collections()
@@ -142,9 +144,7 @@ def _audit_marker(
     if not len(usable):
         return {"records": len(rows), "haplotypes": 0}
     indexed = index_library(batch, usable, library.ranks, records.lineages, threads)
-    evidence = LeaveOneOut(
-        indexed, np.clip(6e8 / len(indexed.targets), 6000, 20000).astype(int).item(), threads
-    )
+    evidence = LeaveOneOut(indexed, int(np.clip(_TOTAL_BUDGET / len(indexed.targets), *_BUDGETS)), threads)
     unsound = find_unsound(evidence)
     evidence.refit()
     is_off_marker = unsound.flags & OTHER_MARKER > 0

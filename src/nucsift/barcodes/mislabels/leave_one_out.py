@@ -24,7 +24,7 @@ from nucsift.core.components import connected_components
 from nucsift.core.parallel import ordered_map
 
 # At most this many searches are used to fit the first model and to measure distances; and to fit the last.
-_SAMPLE, _FULL_SAMPLE = 8000, 40_000
+_SAMPLE, _FULL_SAMPLE = 8000, 16_000
 
 # The prior share of labels that are first wrong at any one rank. The fit allows for many more, since a model
 # that learned a library's errors as a property of the marker would find none.
