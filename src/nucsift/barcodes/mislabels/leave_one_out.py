@@ -133,9 +133,8 @@ class LeaveOneOut:
             *options,
             most_candidates=self._most_candidates,
         )
-        if (
-            len(self.targets) > HUGE and within is None
-        ):  # The few without close relatives need the full search.
+        # The few without close relatives need the full search, but only to be placed.
+        if len(self.targets) > HUGE and within is None and allowed is None:
             rows = np.flatnonzero(found.targets[:, _HUGE_CANDIDATES // 2] < 0)
             again = queries.take(rows), as_ranges(haplotypes[rows]), trusted, 8 * _HUGE_BUDGET
             found.put(rows, self.targets.search(*again, *options, most_candidates=self._most_candidates))
