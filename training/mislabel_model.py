@@ -185,14 +185,16 @@ def fit(inputs, facts, names):
         random_state=0,
     ).fit(inputs, facts["planted"], np.minimum(facts["copies"], 4))
     trees = as_trees(model)
-    np.testing.assert_allclose(trees.score(inputs[::50]), model.decision_function(inputs[::50]), atol=1e-9)
+    np.testing.assert_allclose(trees.score(inputs[::50]), model.decision_function(inputs[::50]), atol=1e-5)
     return trees
 
 
 def as_trees(model):
     """A leaf above the last level stands for all leaves below it."""
     inner = 2**DEPTH - 1
-    trees = Trees(np.zeros((TREES, inner), np.int64), np.zeros((TREES, inner)), np.zeros((TREES, inner + 1)))
+    trees = Trees(
+        np.zeros((TREES, inner), np.uint8), np.zeros((TREES, inner)), np.zeros((TREES, inner + 1), np.float32)
+    )
     for row, (predictor,) in enumerate(model._predictors):
         nodes = [predictor.nodes[0]]
         for place in range(inner):

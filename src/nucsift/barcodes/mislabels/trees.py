@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nucsift.core.arrays import Doubles, Ints
+from nucsift.core.arrays import Bytes, Doubles, Floats
 
 _BLOCK = 1024
 
@@ -17,9 +17,9 @@ class Trees(NamedTuple):
         leaves: What each adds to the score.
     """
 
-    columns: Ints
+    columns: Bytes
     limits: Doubles
-    leaves: Doubles
+    leaves: Floats
 
     def score(self, inputs: Doubles) -> Doubles:
         trees, inner = np.arange(len(self.columns)), self.columns.shape[1]
@@ -30,5 +30,5 @@ class Trees(NamedTuple):
             for _ in range(inner.bit_length()):
                 values = np.take_along_axis(block, self.columns[trees, nodes], 1)
                 nodes = 2 * nodes + 1 + (values > self.limits[trees, nodes])
-            scores[start : start + _BLOCK] = self.leaves[trees, nodes - inner].sum(1)
+            scores[start : start + _BLOCK] = self.leaves[trees, nodes - inner].sum(1, np.float64)
         return scores
