@@ -99,7 +99,8 @@ def _parse(lines: Iterator[list[str]], name: str) -> Counts:
             for place in words
             if cells[place:] and _is_count(_numbers([cells[place] or "-"]))[0]
         ]
-        for place, row in faults[:1]:
+        if faults:
+            place, row = faults[0]
             raise NucsiftError(
                 f"{name}: row {row[at][:60]!r} has {row[place][:20]!r} under {header[place][:60]!r}; "
                 "write a count there, without separators"

@@ -78,18 +78,12 @@ def _of_records(evidence: LeaveOneOut, cases: Conflicts) -> dict[str, Doubles | 
 
 def _of_distances(evidence: LeaveOneOut, cases: Conflicts) -> dict[str, Doubles]:
     """How far it lies from each side, and how far apart that side's own records lie."""
-    taxonomy, neighbours, rows, rivals = (
-        evidence.taxonomy,
-        evidence.neighbours,
-        cases.haplotypes,
-        cases.rivals,
-    )
+    taxonomy, neighbours = evidence.taxonomy, evidence.neighbours
+    rows, rivals = cases.haplotypes, cases.rivals
     labels, given, last = taxonomy.paths[rows], cases.given(taxonomy), len(taxonomy.ranks) - 1
-    genus_ranks = np.full(len(cases), max(last - 1, 0))
-    genera, nearest = (
-        labels[:, max(last - 1, 0)],
-        neighbours.targets[rows, cases.nearest_columns].astype(np.int64),
-    )
+    genus_rank = max(last - 1, 0)
+    genera, genus_ranks = labels[:, genus_rank], np.full(len(cases), genus_rank)
+    nearest = neighbours.targets[rows, cases.nearest_columns].astype(np.int64)
     distances = _distances(evidence, rows)
     distance, distances = distances[np.arange(len(cases)), cases.nearest_columns], distances[:, :_NEAREST]
 
@@ -107,7 +101,8 @@ def _of_distances(evidence: LeaveOneOut, cases: Conflicts) -> dict[str, Doubles]
         """A distance as a multiple of another, or 0 if there is nothing to compare."""
         return np.nan_to_num(np.maximum(1 - identity, 0.002) / other)
 
-    is_rival, is_own = taxa_near(rows) == rivals[:, None], taxa_near(rows) == given[:, None]
+    theirs = taxa_near(rows)
+    is_rival, is_own = theirs == rivals[:, None], theirs == given[:, None]
     is_conspecific = taxa_near(rows, np.full(len(cases), last)) == labels[:, -1:]
     is_congener = (taxa_near(rows, genus_ranks) == genera[:, None]) & (genera != UNKNOWN)[:, None]
     is_rivals_own = taxa_near(nearest) == rivals[:, None]

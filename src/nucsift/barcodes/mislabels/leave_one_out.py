@@ -187,6 +187,8 @@ class LeaveOneOut:
         before = self.taxon_counts.trusted
         suspects, _, rivals = self._accusations(np.flatnonzero((self.suspicion > 1) & before))
         pairs = np.column_stack([suspects, rivals])[np.isin(rivals, suspects)]
+        if not len(pairs):
+            return
         everyone = np.arange(len(before))
         self._set_trust(before & ~np.isin(everyone, pairs))
         losers = pairs[np.arange(len(pairs)), self.suspicion[pairs].argmax(1)]
